@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from p2psim.core.arrays import Floats, Ints
 from p2psim.core.errors import InputError, suggestion
+from p2psim.core.shares import deal
 from p2psim.core.streams import stream
 from p2psim.core.units import SECOND, nanoseconds
 from p2psim.simulation.network.epochs import Epoch as Epoch
@@ -138,7 +139,7 @@ class Network:
         regions = build_regions(settings)
         self._graph = nx.Graph()
         self.notes, self.routers, self.regions = regions.notes, regions.names, regions.names
-        self.region_of = regions.place(peers, seed)
+        self.region_of = deal(regions.weights, peers, stream(seed, "network", "regions"))
         self.router_of = np.append(self.region_of, 0)
         self.propagation = np.zeros(peers + 1)
         # Jitter is queueing on the two access links, which messages within a region cross too.

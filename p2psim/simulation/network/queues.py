@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from p2psim.core.arrays import Floats, Ints
+from p2psim.core.arrays import Floats
 from p2psim.core.errors import SettingError
+from p2psim.core.shares import deal
 from p2psim.core.streams import stream
 from p2psim.core.units import SECOND
 from p2psim.simulation.engine.addresses import aligned_bytes
@@ -37,7 +38,8 @@ class Queues:
         self._network, self._trace = network, trace
         classes = list(settings.bandwidth)
         self.classes = class_names(settings.bandwidth) if classes else ["all"]
-        self.class_of = _deal(class_shares(settings.bandwidth) or [1], trace.peers, seed)
+        shares = class_shares(settings.bandwidth) or [1]
+        self.class_of = deal(shares, trace.peers, stream(seed, "network", "classes"))
         self.has_host_ports = bool(classes)
         if classes:  # the prober is a server, with the best of the hosts' rates
             fastest = {way: max(getattr(each, way) for each in classes) for way in _DIRECTIONS}
@@ -136,13 +138,6 @@ class Queues:
             "messages": int(group["messages"]),
             "dropped": int(group["dropped"]),
         }
-
-
-def _deal(shares: list[float], peers: int, seed: int) -> Ints:
-    """Each peer's class. The classes have their shares as nearly as whole peers can."""
-    bounds = np.rint(np.cumsum(shares) / sum(shares) * peers).astype(np.int64)
-    in_order = np.repeat(np.arange(len(shares)), np.diff(bounds, prepend=0))
-    return stream(seed, "network", "classes").permutation(in_order) if len(shares) > 1 else in_order
 
 
 def _rated_links(

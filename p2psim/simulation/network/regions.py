@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from p2psim.core.arrays import Floats, Ints
+from p2psim.core.arrays import Floats
 from p2psim.core.errors import InputError
-from p2psim.core.streams import stream
 from p2psim.formats.layout import name_words
 from p2psim.simulation.network.settings import NetworkSettings
 
@@ -20,13 +19,6 @@ class Regions(NamedTuple):
     weights: Floats  # (regions,): in proportion to their peers
     delays: Floats  # (from, to): ms one way
     notes: list[str]
-
-    def place(self, peers: int, seed: int) -> Ints:
-        """Each peer's region. A region's peers are its share of all, rounded up or down."""
-        random = stream(seed, "network", "regions")
-        bounds = np.cumsum(self.weights / self.weights.sum())
-        spots = (np.arange(peers) + random.random()) / peers * bounds[-1]
-        return random.permutation(np.searchsorted(bounds[:-1], spots, side="right"))
 
 
 def build_regions(settings: NetworkSettings) -> Regions:
