@@ -94,6 +94,11 @@ def complement(intervals: Intervals, start: int, end: int) -> Intervals:
     return _kept(peer, starts, ends, starts < ends, peers)
 
 
+def difference(kept: Intervals, removed: Intervals, span: int) -> Intervals:
+    """The time in `kept` and not in `removed`. Both lie within the span."""
+    return complement(union(complement(kept, 0, span), removed), 0, span)
+
+
 def clipped(intervals: Intervals, start: int, end: int) -> Intervals:
     """The parts from `start` to `end`, counted from `start`."""
     edges = np.clip(intervals.edges, start, end)

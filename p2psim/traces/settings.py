@@ -1,22 +1,35 @@
 """Where churn comes from, and how a trace file is read."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast, get_args
 
 from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    PlainSerializer,
+    PlainValidator,
     Tag,
     model_validator,
 )
 
 from p2psim.core.errors import InputError, suggestion
 from p2psim.core.options import Spelling, validated
-from p2psim.core.settings import Count, Duration, InputFile, PositiveDuration, Settings, Whole
-from p2psim.core.units import DAY_SECONDS
+from p2psim.core.settings import (
+    Count,
+    Duration,
+    InputFile,
+    PositiveDuration,
+    Settings,
+    Share,
+    Whole,
+)
+from p2psim.core.units import DAY_SECONDS, format_duration, parse_duration
 from p2psim.formats.zones import TimeZone
 from p2psim.traces.limits import MAX_PEERS
+
+if TYPE_CHECKING:
+    from p2psim.traces.trace import Trace
 
 Format = Literal["avt", "evt", "fta", "intervals", "events", "sightings", "matrix"]
 PublicName = Literal["skype", "microsoft", "planetlab", "web_sites"]
@@ -141,15 +154,86 @@ Synthetic = Annotated[
 ]
 
 
-def _name_or_path(value: Any) -> Any:
-    if not isinstance(value, str | Path) or value == "":
+_FROM_PYTHON = "<Trace from Python"
+
+
+def _trace_source(value: Any) -> Any:
+    if isinstance(value, str) and value.startswith(_FROM_PYTHON):
+        raise InputError(
+            "this run was given a Trace from Python, which is not saved with it. Give it again, "
+            "or name its file with churn.trace=FILE"
+        )
+    if isinstance(value, str | Path) and value != "":
+        return value if value in get_args(PublicName) else Path(value)
+    from p2psim.traces.trace import Trace  # NumPy, which settings otherwise do without
+
+    if not isinstance(value, Trace):
         raise InputError("must be a file's path, or the name of a fetched trace")
     return value
 
 
-TraceSource = Annotated[
-    PublicName | InputFile, Field(union_mode="left_to_right"), BeforeValidator(_name_or_path)
-]
+def _written_source(source: Any) -> str:
+    if isinstance(source, str | Path):
+        return str(source)
+    return f"{_FROM_PYTHON}, SHA-256 {source.checksum}>"
+
+
+if TYPE_CHECKING:
+    _Source = PublicName | InputFile | Trace
+else:
+    _Source = PublicName | InputFile
+
+TraceSource = Annotated[_Source, PlainValidator(_trace_source), PlainSerializer(_written_source)]
+
+
+def _jitter(value: Any) -> bool | float:
+    """True stands for the sampling period, and False for none."""
+    flags = dict.fromkeys(("true", "on", "yes"), True) | dict.fromkeys(
+        ("false", "off", "no"), False
+    )
+    word = str(value).strip().casefold()
+    return flags[word] if word in flags else parse_duration(value)
+
+
+def _written_jitter(jitter: bool | float) -> bool | str:
+    return jitter if isinstance(jitter, bool) else format_duration(jitter)
+
+
+Jitter = Annotated[bool | float, PlainValidator(_jitter), PlainSerializer(_written_jitter)]
+
+
+class ChurnEvent(Settings):
+    """Many peers leave or join at once."""
+
+    at: Duration = Field(description="When, from the start of the run.")
+    leave: Share | None = Field(
+        default=None,
+        description="The share of all peers that leaves and stays away, or a region's name.",
+    )
+    join: Share | None = Field(
+        default=None,
+        description="The share of all peers that comes back, or a region's name. With no `leave` "
+        "before it, they are newcomers, and are away until then.",
+    )
+    region: Annotated[str, BeforeValidator(str)] | None = Field(
+        default=None, description="The share is of this region's peers."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _whole_region(cls, given: Any) -> Any:
+        """`leave: Europe` is short for `leave: 100%, region: Europe`."""
+        for action in ("leave", "join") if isinstance(given, dict) else ():
+            name = given.get(action)
+            if isinstance(name, str) and name[:1].isalpha() and given.get("region") is None:
+                return {**given, action: 1.0, "region": name}
+        return given
+
+    @model_validator(mode="after")
+    def _one_action(self) -> Self:
+        if (self.leave is None) == (self.join is None):
+            raise InputError("give either leave or join, as in {at: 1h, leave: 50%}")
+        return self
 
 
 class ChurnSettings(Settings):
@@ -176,6 +260,14 @@ class ChurnSettings(Settings):
         description="Allow more peers or time than the trace has, by copying and repeating it.",
     )
     read: ReadOptions | None = Field(default=None, description="How to read the trace file.")
+    jitter: Jitter | None = Field(
+        default=None,
+        description="Move each of a trace's joins and leaves earlier at random, by up to this "
+        "time. `true` takes the trace's sampling period. It is ignored for `synthetic`.",
+    )
+    events: tuple[ChurnEvent, ...] = Field(
+        default=(), description="Times at which many peers leave or join at once."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,7 +1,10 @@
 """When each peer was up, and when nobody knows."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import overload
 
 import numpy as np
@@ -79,6 +82,14 @@ class Trace:
         """All peers' time up over all peers' observed time. NaN if nothing was observed."""
         observed = float(self.peers * self.span) - float(lengths(self.unknown).sum(dtype=float))
         return float(lengths(self.up).sum(dtype=float)) / observed if observed > 0 else np.nan
+
+    @cached_property
+    def checksum(self) -> str:
+        """The SHA-256 of all that a run replays: the names, the span and the intervals."""
+        digest = hashlib.sha256(json.dumps([list(self.names), int(self.span)]).encode())
+        for array in (*self.up, *self.unknown):
+            digest.update(np.ascontiguousarray(array, "<i8").data)
+        return digest.hexdigest()
 
     def sample(self, interval: float) -> Histories:
         """Each peer's state at 0, `interval`, 2 * `interval` ... seconds, up to the end."""

@@ -27,6 +27,7 @@ from p2psim.simulation.part import NEVER, Findings, Part
 from p2psim.simulation.settings import PredictionSettings
 from p2psim.simulation.timetable import first_training
 from p2psim.simulation.world import World
+from p2psim.traces.trace import Trace
 
 _HISTORIES_PER_FIT = 500_000
 _PRIVATE_SAMPLES_PER_FIT = 30_000_000
@@ -90,6 +91,11 @@ class Learners(Part):
         self._pending[peer] = self.watching.reach(peer, self._samples_before(now))
         self._training_due[peer] = now + self._retrain - (now - self.first_training) % self._retrain
         return self._training_due[peer]
+
+    def retrace(self, trace: Trace) -> None:
+        """Follow a trace that has replaced the world's, and differs from it only from now on."""
+        self.watching.truth[:] = trace.sample(self.interval / SECOND)
+        self._appeared = first_appearances(self.watching.truth)
 
     def held(self, peer: int, others: list[int]) -> tuple[Histories, Ints, Ints]:
         """A table, and the row and reach of what `peer` now knows of each of `others`."""

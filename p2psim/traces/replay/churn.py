@@ -12,6 +12,7 @@ from p2psim.formats.textfile import checksum
 from p2psim.traces.formats.read import read_with
 from p2psim.traces.pitfalls import SYNTHETIC_NOTE, peer_pitfalls, recording_pitfalls
 from p2psim.traces.public import locate
+from p2psim.traces.replay.jitter import jittered, sampling_period
 from p2psim.traces.replay.reuse import reused
 from p2psim.traces.settings import DEFAULT_DURATION, ChurnSettings, ReadOptions, default_peers
 from p2psim.traces.trace import Trace
@@ -24,19 +25,30 @@ class Churn:
     notes: list[str]
     """What could mislead a study of these peers in this window."""
     checksum: str | None = None
-    """The SHA-256 of the trace file."""
+    """The SHA-256 of the trace file, or of the contents of a `Trace` given from Python."""
 
 
 def load_churn(settings: ChurnSettings, duration: float | None, seed: int) -> Churn:
-    """The churn of a scenario. With no `duration` in seconds, a trace is replayed to its end."""
+    """A scenario's churn, before `disturb` applies its events.
+
+    With no `duration` in seconds, a trace is replayed to its end.
+    """
     if settings.trace is None:
         return _generated(settings, duration or DEFAULT_DURATION, seed)
-    path = locate(settings.trace)
-    with options_spelt(as_key("churn.read")):
-        whole = read_with(path, settings.read or ReadOptions())
+    if isinstance(settings.trace, Trace):
+        whole, digest = settings.trace, settings.trace.checksum
+    else:
+        path = locate(settings.trace)
+        with options_spelt(as_key("churn.read")):
+            whole, digest = read_with(path, settings.read or ReadOptions()), checksum(path)
+    jitter = (
+        sampling_period(whole) if settings.jitter is True else nanoseconds(settings.jitter or 0)
+    )
     with options_spelt(as_key("churn")):
-        churn = excerpt(whole, settings.start, duration, settings.peers, seed, settings.reuse)
-    return Churn(churn.trace, churn.notes, checksum(path))
+        churn = excerpt(
+            whole, settings.start, duration, settings.peers, seed, settings.reuse, jitter
+        )
+    return Churn(churn.trace, churn.notes, digest)
 
 
 def excerpt(
@@ -46,10 +58,11 @@ def excerpt(
     peers: int | None = None,
     seed: int = 0,
     reuse: bool | None = None,
+    jitter: int = 0,
 ) -> Churn:
     """A window of a trace in seconds, for a random subset of its peers, with its warnings.
 
-    `reuse` is None where the user has no such option.
+    `reuse` is None where the user has no such option. `jitter` is in nanoseconds.
     """
     first = nanoseconds(start)
     if first >= whole.span:
@@ -65,10 +78,10 @@ def excerpt(
     if shortfall and not reuse:
         raise OptionError(shortfall, "reuse", True, advice="Ask for less, or give {}")
 
-    chosen = whole
+    chosen = jittered(whole, jitter, seed)  # first, so that no choice of window or peers matters
     if peers < whole.peers:  # a prefix of one order, so that a larger subset holds a smaller one
         order = stream(seed, "churn", "peers").permutation(whole.peers)
-        chosen = whole.select(np.sort(order[:peers]))
+        chosen = chosen.select(np.sort(order[:peers]))
     if shortfall:
         trace, used, notes = reused(chosen.window(first, whole.span), peers, span, seed)
     else:
