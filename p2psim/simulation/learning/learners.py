@@ -117,17 +117,21 @@ class Learners(Part):
 
     def forecast(self, peer: int, others: list[int], ahead: list[int], label: str | None) -> Floats:
         """(others, ahead): by `peer`'s own model, the chance of being up so many ns from now."""
-        label = label or self._default_label
-        if label not in self._predictors:
+        held = self.held(peer, others)
+        return self._forecast(peer, self._world.now, held, ahead, self.checked_label(label))
+
+    def checked_label(self, label: str | None) -> str:
+        """The label of a predictor that the scenario has; by default its best."""
+        if label and label not in self._predictors:
             hint = suggestion(label, self._predictors)
             raise InputError(f"the scenario has no predictor '{label}'. {hint}")
-        return self._forecast(peer, self._world.now, self.held(peer, others), ahead, label)
+        return label or self._default_label
 
-    def own_forecast(self, peer: int, now: int, ahead: int) -> float:
+    def own_forecast(self, peer: int, now: int, ahead: int, label: str | None = None) -> float:
         """The same about the peer itself, at a time that may lag behind the clock."""
         row, reach = np.array([[peer], [now // self.interval + 1]], np.int32)
         held = self.watching.truth, row, reach
-        return float(self._forecast(peer, now, held, [ahead], self._default_label)[0, 0])
+        return float(self._forecast(peer, now, held, [ahead], self.checked_label(label))[0, 0])
 
     def uptime(self, peer: int, now: int) -> float:
         """The share of a peer's own samples up to `now` at which it was up; 1 if it has none."""

@@ -110,9 +110,13 @@ def _check_time(event: ChurnEvent, index: int, trace: Trace) -> None:
 def _in_region(event: ChurnEvent, index: int, regions: Sequence[str], region_of: Ints) -> Bools:
     if event.region is None:
         return np.ones(len(region_of), np.bool_)
-    if event.region not in regions:
+    # The name as written wins, should two differ only in letter case.
+    numbers = {name.casefold(): number for number, name in enumerate(regions)}
+    numbers |= {name: number for number, name in enumerate(regions)}
+    number = numbers.get(event.region, numbers.get(event.region.casefold()))
+    if number is None:
         hint = suggestion(event.region, regions)
         if len(regions) == 1:
             hint = "Write a share such as 50%, or give regions with `network.latency: world`"
         raise SettingError(f"churn.events.{index}", f"there is no region '{event.region}'. {hint}")
-    return np.asarray(region_of == regions.index(event.region))
+    return np.asarray(region_of == number)
