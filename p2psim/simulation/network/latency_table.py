@@ -226,15 +226,42 @@ def _begins_with_header(rows: list[list[str]], path: Path) -> bool:
     if first == [str(number) for number in range(len(rest))]:  # as pandas writes with no index
         return True
     ids = [row[0] for row in rest]
-    if first[-len(ids) :] != ids or _is_number(first[0]):
+    top = first[-len(ids) :]
+    if list(map(_value, top)) != list(map(_value, ids)) or _is_number(first[0]):
         return False
     # A symmetric table with an empty diagonal also repeats its first row in its first column.
     diagonal = [row[at] for at, row in enumerate(rows) if at < len(row)]
-    if not all(map(_is_blank, diagonal)):
+    ids = top if all(map(str.isdecimal, top)) else ids  # either may be written as 17.0
+    return not all(map(_is_blank, diagonal)) or _are_names(ids, [row[1:] for row in rest], path)
+
+
+def _are_names(ids: list[str], inner: list[list[str]], path: Path) -> bool:
+    """Whether the numbers along the top and down the side name the regions of the `inner` cells."""
+    if len(set(ids)) < len(ids) or not all(map(str.isdecimal, ids)):
+        return False
+    cells = {
+        (row, column): _value(cell)
+        for row, typed in enumerate(inner)
+        for column, cell in enumerate(typed)
+        if not _is_blank(cell)
+    }
+    # Were they delays, they would be like the others: as symmetric, as precise, and as irregular.
+    if any(cells.get((column, row)) != cell for (row, column), cell in cells.items()):
         return True
-    if ids == ["1", "2"]:
-        raise InputError(f"{path}: its first row could be names or delays. Name the regions")
-    return any(ids == [str(n + lowest) for n in range(len(ids))] for lowest in (0, 1))
+    is_finer = all(isinstance(cell, float) and cell % 1 for cell in cells.values())
+    is_counted = all(float(one) + 1 == float(following) for one, following in pairwise(ids))
+    if ids == ["0", "1"] or (len(ids) > 2 and (is_finer or is_counted)):
+        return True
+    raise InputError(
+        f"{path}: its first row and column could be names or delays, as the table is symmetric "
+        "and its diagonal is blank. If they are names, put a word such as id in the first cell. "
+        "If not, add a header with the regions' names"
+    )
+
+
+def _value(cell: str) -> float | str:
+    number = parse_number(cell.replace(",", "."), ".")
+    return cell if number is None else float(number)
 
 
 def _number_and_unit(cell: str) -> tuple[str, str]:

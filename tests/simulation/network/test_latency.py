@@ -79,10 +79,30 @@ def test_blanks_are_filled_with_a_note(table):
 
 @pytest.mark.parametrize(
     "text",
-    [",10,20\n10,,30\n20,30,\n", ",a,b,c\na\nb,10\nc,20,30\n", ",a,b,c\na,,10,20\nb,,,30\nc,,,\n"],
+    [
+        ",10.0,20\n10.0,,30\n20,30,\n",
+        ",a,b,c\na\nb,10\nc,20,30\n",
+        ",a,b,c\na,,10,20\nb,,,30\nc,,,\n",
+    ],
 )
 def test_an_empty_diagonal_or_half(table, text):
     assert regions_of(table(text)).delays.tolist() == [[1, 10, 20], [10, 1, 30], [20, 30, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "first_delay"),
+    [
+        (",17,42,9\n17,,10,20\n42,11,,30\n9,20,30,\n", "17 42 9", 10),  # not symmetric
+        (",17,42,9\n17,,10,20\n42,,,30\n9,,,\n", "17 42 9", 10),  # a triangle
+        (",17,42,9\n17.0,,10,20\n42.0,11,,30\n9.0,20,30,\n", "17 42 9", 10),
+        (",17,42,9\n17,,1.5,2.5\n42,1.5,,3.5\n9,2.5,3.5,\n", "17 42 9", 1.5),
+        (",101,102,103\n101,,10,20\n102,10,,30\n103,20,30,\n", "101 102 103", 10),
+        (",17,17,9\n17,,10,20\n17,10,,30\n9,20,30,\n", "0 1 2 3", 17),  # names would differ
+    ],
+)
+def test_numbers_beside_an_empty_diagonal(table, text, names, first_delay):
+    regions = regions_of(table(text))
+    assert (regions.names, regions.delays[0, 1]) == (names.split(), first_delay)
 
 
 @pytest.mark.parametrize(
@@ -95,6 +115,7 @@ def test_an_empty_diagonal_or_half(table, text):
         (",a,b\na,1,2\na,2,1\n", "line 3: a second row is named 'a'"),
         ("to a b c\na  10 20\nb 10  30\nc 20 30\n", "line 2: 3 cells, but the table has 4"),
         (",1,2\n1,,3\n2,3,\n", "could be names or delays"),
+        (",17,42,9\n17,,10,20\n42,10,,30\n9,20,30,\n", "could be names or delays"),
         (",10,20\n,,30\n,,\n", "must be square"),
         ("from,to,ms\na,b,10\n", "must be square"),
         ("1,2,3\n4,5,6\n", "must be square"),
