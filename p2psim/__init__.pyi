@@ -4,12 +4,13 @@ from .experiments.run import run as run
 from .experiments.sweep.job import sweep as sweep
 from .prediction.forecast import forecast as forecast
 from .prediction.user.checker import check_predictor as check_predictor
+from .simulation.measuring.outcome import Outcome as Outcome
 from .simulation.processes.peer import Message as Message
 from .simulation.processes.peer import Peer as Peer
 from .simulation.processes.peer import seconds as seconds
-from .simulation.summary import Outcome as Outcome
 from .store.folder import load as load
 from .store.results import Results as Results
 from .tomography.infer import infer_tree as infer_tree
 from .tomography.reading.read import read_delays as read_delays
 from .traces.formats.read import read_trace as read_trace
+from .traces.trace import Trace as Trace

@@ -10,13 +10,14 @@ from p2psim.simulation.handlers.declarations import (
     Int32,
     Message,
     Timer,
+    Workload,
     array_of,
     up_to,
 )
 
 if TYPE_CHECKING:
     from p2psim.simulation.handlers.peer import Peer
-    from p2psim.simulation.summary import Outcome
+    from p2psim.simulation.measuring.outcome import Outcome
 
     # These are written as text and read as numbers, which no one type says.
     Duration: TypeAlias = Any
@@ -43,6 +44,7 @@ __all__ = [
     "Share",
     "Size",
     "Timer",
+    "Workload",
     "array_of",
     "up_to",
 ]

@@ -67,5 +67,8 @@ Size = Annotated[int, BeforeValidator(parse_size), PlainSerializer(format_size)]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_flag)]
 
+Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+"""For a list whose only item may go without brackets."""
+
 InputFile = Path
 """A file that a run reads. The scenario loader makes it absolute, and sweeps checksum it."""

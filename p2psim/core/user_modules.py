@@ -100,7 +100,7 @@ def isolated(seed: int | None = None) -> Iterator[None]:
     scope, search_path = _Scope(), list(sys.path)
     token = _SCOPE.set(scope)
     try:
-        with _global_streams(seed):
+        with global_streams(seed):
             yield
     finally:
         _SCOPE.reset(token)
@@ -140,7 +140,7 @@ def _origin(module: object) -> Path | None:
 
 
 @contextmanager
-def _global_streams(seed: int | None) -> Iterator[None]:
+def global_streams(seed: int | None) -> Iterator[None]:
     """Put `random` and `numpy.random` back afterwards. Without a seed, NumPy is not imported."""
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())

@@ -14,6 +14,8 @@ from pydantic import PlainSerializer, PlainValidator
 from p2psim.core.errors import InputError, suggestion
 from p2psim.core.user_modules import PACKAGE, is_library, load_module
 
+BUILT_IN_PROTOCOLS = ("kademlia", "gossipsub")
+
 
 class UserCodeError(InputError):
     """An exception in a user's code. The message shows the user's own lines."""
@@ -50,7 +52,8 @@ class CodeName:
     def load(self) -> Any:
         """Run the module, and return the named object."""
         with blame_user(str(self)):
-            module = load_module(self.source)
+            is_built_in = self.source in BUILT_IN_PROTOCOLS and not self.name
+            module = load_module(f"p2psim.protocols.{self.source}" if is_built_in else self.source)
         if not self.name:
             return module
         if not hasattr(module, self.name):

@@ -7,9 +7,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from p2psim.core.progress import Progress, no_progress
+from p2psim.core.units import nanoseconds
 from p2psim.core.user_modules import isolated
 from p2psim.scenario.model import Scenario
 from p2psim.simulation.handlers.part import HandlerProtocol
+from p2psim.simulation.network.links import Network
+from p2psim.simulation.network.queues import Queues
 from p2psim.simulation.overlay.health import Health
 from p2psim.simulation.part import Findings, Part
 from p2psim.simulation.peers import start_peers
@@ -17,10 +20,11 @@ from p2psim.simulation.probing.measurements import Measurements
 from p2psim.simulation.probing.prober import Prober
 from p2psim.simulation.processes.host import ProcessProtocol
 from p2psim.simulation.processes.tasks import blaming_tasks
-from p2psim.simulation.timetable import check_timetable
+from p2psim.simulation.timetable import check_timetable, check_warmup
 from p2psim.simulation.world import World
 from p2psim.store.results import Results
 from p2psim.traces.replay.churn import load_churn
+from p2psim.traces.replay.events import disturb
 from p2psim.traces.trace import Trace
 
 if TYPE_CHECKING:
@@ -35,8 +39,19 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, trace: Trace) -> None:
         check_timetable(trace.duration, scenario.network, scenario.prediction, scenario.probing)
+        check_warmup(trace.duration, scenario.warmup)
+        network = Network(scenario.network, trace.peers, scenario.seed)
+        regions, has_protocols = (network.regions, network.region_of), bool(scenario.protocols)
+        churn = disturb(trace, scenario.churn, scenario.seed, *regions, has_protocols=has_protocols)
         self.world = world = World(
-            trace, scenario.network, scenario.overlay, scenario.seed, scenario.split_by
+            churn.trace,
+            network,
+            Queues(scenario.network, network, churn.trace, scenario.seed),
+            scenario.overlay,
+            scenario.seed,
+            split_by=scenario.split_by,
+            warmup=nanoseconds(scenario.warmup),
+            message_log=scenario.message_log,
         )
         self.health = Health(world, scenario.overlay.snapshots)
         self.learners = _learners(world, scenario)
@@ -48,8 +63,8 @@ class Simulation:
             for label, each in scenario.protocols.items()
         ]
         parts = [world, world.overlay, self.health, *self.protocols, self.learners, self.prober]
-        self.parts: list[Part] = [part for part in parts if part is not None]
-        self.findings = Findings()
+        self.parts: list[Part] = [part for part in (*parts, world.message_log) if part is not None]
+        self.findings = Findings(notes=churn.notes)
         start_peers(world, self.parts)
 
     def run(self, progress: Progress = no_progress) -> dict[str, float]:

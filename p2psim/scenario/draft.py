@@ -17,10 +17,11 @@ SECTIONS = (
     "probing",
     "tomography",
     "protocols",
+    "message_log",
     "sweep",
 )
 PREDICTORS = ("prediction", "predictors")
-_OPTIONAL = (("prediction",), ("probing",), ("protocols",), ("sweep",))
+_OPTIONAL = (("prediction",), ("probing",), ("protocols",), ("message_log",), ("sweep",))
 _LABELLED = (PREDICTORS, ("protocols",))
 _EXCLUSIVE: dict[Keys, Keys] = {
     ("churn", "trace"): ("churn", "synthetic"),

@@ -13,8 +13,9 @@ from p2psim.core.keys import Keys, dotted
 from p2psim.core.problems import SettingProblem, problems
 from p2psim.core.usercode import CodeName
 from p2psim.core.yaml_reader import MAX_DEPTH
+from p2psim.scenario.code import check_code
 from p2psim.scenario.draft import Draft, Place, fold_key, split_keys
-from p2psim.scenario.inputs import check_code, find_files
+from p2psim.scenario.inputs import find_files
 from p2psim.scenario.model import Scenario
 from p2psim.scenario.problems import explain
 from p2psim.scenario.yamltext import ScenarioReader, read_file, write_yaml
@@ -75,9 +76,7 @@ def parse_overrides(overrides: Overrides) -> list[Override]:
 
 def resolve(draft: Draft, loaded: dict[CodeName, Any]) -> Scenario:
     """Validate the settings, then the files and code that they name."""
-    scenario = find_files(validate(Scenario, draft), draft)
-    check_code(scenario, draft, loaded)
-    return scenario
+    return check_code(find_files(validate(Scenario, draft), draft), draft, loaded)
 
 
 def validate(model: type[Validated], draft: Draft, keys: Keys = ()) -> Validated:
@@ -135,6 +134,8 @@ def _plain(value: Any, keys: Keys) -> Any:
     """Python's values as YAML would have given them."""
     if len(keys) > MAX_DEPTH:
         raise InputError(f"{dotted(keys[:3])}: nested past the limit of {MAX_DEPTH} levels")
+    if keys == ("churn", "trace") and hasattr(value, "checksum"):  # a Trace
+        return value
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         value = value.tolist()
     if isinstance(value, Mapping):

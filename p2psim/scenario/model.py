@@ -1,26 +1,23 @@
 """The scenario: every part's settings, composed."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from p2psim.core.errors import SettingError
-from p2psim.core.settings import PositiveDuration, Settings, Whole
+from p2psim.core.errors import SettingError, suggestion
+from p2psim.core.settings import Duration, Listed, PositiveDuration, Settings, Whole
 from p2psim.scenario.sweep_settings import SweepSettings
 from p2psim.simulation.network.settings import NetworkSettings
 from p2psim.simulation.settings import (
+    MessageLogSettings,
     OverlaySettings,
     PredictionSettings,
     ProbingSettings,
     Protocols,
 )
-from p2psim.simulation.timetable import check_timetable
+from p2psim.simulation.timetable import check_timetable, check_warmup
 from p2psim.tomography.settings import TomographySettings
 from p2psim.traces.settings import ChurnSettings
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 class Scenario(Settings):
@@ -33,6 +30,10 @@ class Scenario(Settings):
     duration: PositiveDuration | None = Field(
         None, description="Simulated time. By default to the trace's end, or 14d if synthetic."
     )
+    warmup: Duration = Field(
+        0.0,
+        description="What protocols and the gossip record, log or send before this is left out.",
+    )
     report: bool = Field(True, description="Whether to draw the figures and `report.html`.")
     churn: ChurnSettings = Field(default_factory=ChurnSettings, description="Who is online when.")
     network: NetworkSettings = Field(default_factory=NetworkSettings, description="The routers.")
@@ -43,11 +44,12 @@ class Scenario(Settings):
         default_factory=TomographySettings, description="How the probes are turned into a tree."
     )
     protocols: Protocols = Field(default_factory=dict, description="Your protocols, by label.")
-    split_by: Annotated[tuple[Literal["region", "class"], ...], BeforeValidator(_listed)] = Field(
+    split_by: Annotated[tuple[Literal["region", "class"], ...], Listed] = Field(
         (),
         description="Also give what protocols record and count for each `region`, for each "
         "`class` of bandwidth, or both.",
     )
+    message_log: MessageLogSettings | None = Field(None, description="Off unless given.")
     sweep: SweepSettings | None = Field(None, description="Used by `p2psim sweep` alone.")
 
     @model_validator(mode="after")
@@ -60,4 +62,20 @@ class Scenario(Settings):
     def _fits_the_duration(self) -> Self:
         if self.duration is not None:
             check_timetable(self.duration, self.network, self.prediction, self.probing)
+            check_warmup(self.duration, self.warmup)
+        return self
+
+    @model_validator(mode="after")
+    def _logs_known_protocols(self) -> Self:
+        labels = [*self.protocols, "overlay"]
+        for label in self.message_log.protocols if self.message_log else ():
+            if label not in labels:
+                raise SettingError(
+                    "message_log.protocols", f"there is no '{label}'. {suggestion(label, labels)}"
+                )
+        if self.message_log and not (self.protocols or self.message_log.protocols):
+            raise SettingError(
+                "message_log",
+                "there is no protocol to log. For the gossip, add `protocols: overlay`",
+            )
         return self

@@ -1,13 +1,17 @@
 """The metrics of the simulated world, and the names that protocols may give their own."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from p2psim.core.errors import InputError, MetricNameError
 from p2psim.core.metrics import Metric
+from p2psim.core.names import is_word
 
 MAX_NAMES = 1000
+MAX_TABLES, MAX_COLUMNS = 20, 30
+MAX_LOGGED_VALUES = 30_000_000  # in one table
+_LONGEST_TABLE_NAME = 50  # as it names a file
+PERCENTILES = (50, 90, 95, 99)
 
 Summing = Literal["mean", "total"]
 """How a protocol's values under one name become its metric."""
@@ -206,9 +210,38 @@ QUEUES = (
 )
 
 
+def agreed_unit(name: str, known: str, given: str) -> str:
+    """One call is enough to give a metric its unit, but two must not differ."""
+    if not isinstance(given, str):
+        raise InputError(f"the unit of '{name}' must be text, such as 's', not {given!r}")
+    if known and given and known != given:
+        raise InputError(f"'{name}' has two units, '{known}' and '{given}'")
+    return known or given
+
+
+def check_table(
+    name: str,
+    columns: Sequence[str],
+    known: Mapping[str, Sequence[str]],
+    reserved: Collection[str] = (),
+) -> None:
+    """Refuse a row that does not fit the `known` tables' columns."""
+    if not is_word(name) or len(name) > _LONGEST_TABLE_NAME:
+        raise MetricNameError(f"a table's name is a few letters, digits, '-' and '_', not {name!r}")
+    for column in set(columns).intersection(reserved):
+        raise InputError(f"every row of '{name}' has a '{column}' already. Choose another name")
+    if name in known and set(columns) != set(known[name]):
+        given, usual = ", ".join(columns), ", ".join(known[name])
+        raise InputError(f"this row has the columns ({given}), but '{name}' has ({usual})")
+    if name not in known and (len(known) >= MAX_TABLES or len(columns) > MAX_COLUMNS):
+        raise InputError(
+            f"'{name}' is past the limit of {MAX_TABLES} tables of {MAX_COLUMNS} columns"
+        )
+
+
 def check_metric_name(name: str, taken: Collection[str]) -> None:
     """Refuse a name that a protocol, which has the `taken` ones, cannot give to a new metric."""
-    if not isinstance(name, str) or not re.fullmatch(r"[\w.-]+", name):
+    if not is_word(name, also="."):
         raise MetricNameError(f"a metric's name is letters, digits, '.', '-' and '_', not {name!r}")
     if name in taken or any(metric.name == f"<part>.{name}" for metric in TRAFFIC + LOSSES):
         raise MetricNameError(f"the protocol has a metric '{name}' already. Choose another name")

@@ -19,6 +19,15 @@ class Findings:
     tables: "dict[str, pd.DataFrame]" = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def add_rows(self, name: str, *tables: "pd.DataFrame") -> None:
+        """Add to a table that several parts share. With no rows at all, there is no such table."""
+        import pandas as pd
+
+        if parts := [
+            each for each in (self.tables.get(name), *tables) if each is not None and len(each)
+        ]:
+            self.tables[name] = pd.concat(parts, ignore_index=True)
+
 
 class Part:
     """Made from the world and its own settings, when it also starts any processes of its own.

@@ -1,6 +1,5 @@
 """Settings of what peers do: gossip, learn, answer probes and run users' protocols."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,11 +9,13 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    StrictInt,
     model_validator,
 )
 
 from p2psim.core.errors import InputError, SettingError
-from p2psim.core.settings import Count, Duration, PositiveDuration, Settings, Share
+from p2psim.core.names import is_word
+from p2psim.core.settings import Count, Duration, Listed, PositiveDuration, Settings, Share
 from p2psim.core.units import parse_share
 from p2psim.core.usercode import Code, CodeOrModule
 from p2psim.prediction.settings import HorizonSettings, Predictors, default_predictors
@@ -49,7 +50,7 @@ def _count_or_percent(value: object) -> int | str:
 
 
 def _protocol_label(label: str) -> str:
-    if not re.fullmatch(r"\w[\w-]*", label):
+    if not is_word(label) or label.startswith("-"):
         raise InputError(f"'{label}' must be letters, digits, - and _, as it starts metrics' names")
     if label in BUILT_IN_LABELS:
         raise InputError(f"'{label}' starts the names of built-in metrics. Choose another")
@@ -180,13 +181,34 @@ class ProbingSettings(Settings):
         return self
 
 
+class MessageLogSettings(Settings):
+    """Each send, arrival and drop of some messages, as the table `messages`."""
+
+    peers: Annotated[tuple[StrictInt | str, ...], Listed] = Field(
+        (), description="Only messages from or to these, by number or by name. By default all."
+    )
+    protocols: Annotated[tuple[str, ...], Listed] = Field(
+        (), description="Their labels, or `overlay` for the gossip. By default all of yours."
+    )
+    start: Duration = Field(0.0, description="Only messages sent from this time on.")
+    end: PositiveDuration | None = Field(None, description="Only messages sent before this time.")
+    limit: Count = Field(10_000, le=5_000_000, description="Only the first so many messages.")
+
+    @model_validator(mode="after")
+    def _ends_after_its_start(self) -> Self:
+        if self.end is not None and self.end <= self.start:
+            raise SettingError("end", "must be after `start`")
+        return self
+
+
 class ProtocolSettings(Settings):
-    """A user's protocol. Other keys are its own settings."""
+    """A protocol. Other keys are its own settings, or those of its deployment."""
 
     model_config = ConfigDict(extra="allow")
 
     code: CodeOrModule = Field(
-        description="A file of [handlers](handlers.md), as `file.py`, or the SimPy generator that "
+        description="`kademlia`, `gossipsub`, a file of [handlers](handlers.md), as `file.py`, or "
+        "the SimPy generator that "
         "each peer runs, as `file.py:name`. With handlers, `compiled: false` runs them in "
         "plain Python."
     )
@@ -196,7 +218,7 @@ class ProtocolSettings(Settings):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """The protocol's own settings. A generator may have one that is called `compiled`."""
+        """Its own settings and its deployment's. A generator may have one called `compiled`."""
         given = self.model_extra or {}
         return {key: given[key] for key in given if key != "compiled" or not self.has_handlers}
 

@@ -33,6 +33,12 @@ def _closing_time(end: int) -> int:
     return min(_LAST_REPORTS, end // 10)
 
 
+def check_warmup(duration: float, warmup: float) -> None:
+    if nanoseconds(warmup) >= nanoseconds(duration):
+        lasts = describe_duration(duration)
+        raise SettingError("warmup", f"leaves nothing to measure, as the whole run lasts {lasts}")
+
+
 def check_timetable(
     duration: float,
     network: NetworkSettings,

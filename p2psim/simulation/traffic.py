@@ -5,10 +5,10 @@ import numpy as np
 from p2psim.core.arrays import Ints
 from p2psim.core.jit import python_or_inlined
 
-COUNTERS = 9
+COUNTERS = 10
 SENT, DELIVERED, DROPPED, BYTES, RESENT = range(5)
-ON_LINK, IN_BUFFER, SENDER_LEFT, OFFLINE = range(5, COUNTERS)
-"""Why messages were dropped. These are counted only on a network with queues."""
+ON_LINK, IN_BUFFER, SENDER_LEFT, OFFLINE, NOT_RUNNING = range(5, COUNTERS)
+"""Why messages were dropped. The last is for a receiver that does not run the protocol."""
 
 HEADER_BYTES = 28  # IPv4 and UDP
 MAX_MESSAGE_BYTES = 10**12
@@ -24,6 +24,19 @@ def count_sent(traffic: Ints | list[int], size: int, messages: int = 1) -> None:
     """Count messages that each carry `size` bytes after their header."""
     traffic[SENT] += messages
     traffic[BYTES] += messages * (HEADER_BYTES + size)
+
+
+@python_or_inlined
+def count_resent(traffic: Ints, size: int) -> None:
+    traffic[RESENT] += 1
+    traffic[BYTES] += HEADER_BYTES + size
+
+
+@python_or_inlined
+def count_end(traffic: Ints | list[int], fate: int) -> None:
+    """`fate` is DELIVERED, or why the message was dropped."""
+    traffic[fate] += 1
+    traffic[DROPPED] += fate != DELIVERED
 
 
 def in_flight(traffic: Ints | list[int]) -> int:

@@ -11,14 +11,14 @@ from p2psim.core.progress import Progress
 from p2psim.core.units import SECOND
 from p2psim.simulation.clock import LINKS_CHANGE, Alarm
 from p2psim.simulation.engine.engine import Engine
+from p2psim.simulation.measuring.message_log import MessageLog, ProtocolLog
+from p2psim.simulation.measuring.peer_groups import Splits
 from p2psim.simulation.network.links import Network
 from p2psim.simulation.network.queues import Queues
-from p2psim.simulation.network.settings import NetworkSettings
 from p2psim.simulation.network.tables import network_tables
 from p2psim.simulation.overlay.gossip import Overlay
 from p2psim.simulation.part import Findings, Part
-from p2psim.simulation.peer_groups import PeerGroups
-from p2psim.simulation.settings import OverlaySettings
+from p2psim.simulation.settings import MessageLogSettings, OverlaySettings
 from p2psim.traces.intervals import lengths, rows
 from p2psim.traces.trace import Trace
 
@@ -33,23 +33,25 @@ class World(Part):
     def __init__(
         self,
         trace: Trace,
-        network: NetworkSettings,
+        network: Network,
+        queues: Queues,
         overlay: OverlaySettings,
         seed: int,
+        *,
         split_by: Sequence[str] = (),
+        warmup: int = 0,
+        message_log: MessageLogSettings | None = None,
     ) -> None:
         self.env = Environment()
-        self.trace = trace
-        self.seed = seed
-        self.end = trace.span
-        self.network = Network(network, trace.peers, seed)
-        self.routes = self.network.routes(self.network.epochs[0])
-        self.queues = Queues(network, self.network, trace, seed)
+        self.trace, self.network, self.queues, self.seed = trace, network, queues, seed
+        self.warmup, self.end = warmup, trace.span
+        self.message_log = MessageLog(message_log, trace) if message_log else None
+        self.routes = network.routes(network.epochs[0])
         splits = {
             "region": (self.network.regions, self.network.region_of),
             "class": (self.queues.classes, self.queues.class_of),
         }
-        self.groups = PeerGroups({way: splits[way] for way in split_by}) if split_by else None
+        self.splits: Splits = {way: splits[way] for way in split_by}
 
         # The same bytes twice: quick to read singly from Python, and as an array for kernels.
         self.is_online = bytearray(trace.peers) + b"\1"
@@ -60,9 +62,7 @@ class World(Part):
 
         self.engine = Engine(self.env, trace, self.routes, self.queues)
         self.engine.share(regions=self.network.region_of.astype(np.int32))
-        if self.groups:
-            self.engine.share(groups=self.groups.group_of)
-            self.engine.record["group_count"] = self.groups.count
+        self.engine.record["warmup"] = warmup
         self.overlay = Overlay(self, overlay)
         self.env.process(self._change_links())
 
@@ -81,6 +81,10 @@ class World(Part):
     def time_online(self) -> int:
         """All peers' time online so far."""
         return self._time_online + self.now * int(self.online.sum())
+
+    def log_of(self, label: str, kinds: list[str]) -> ProtocolLog | None:
+        """A protocol's part of the message log, if it has one."""
+        return self.message_log.open(label, kinds) if self.message_log else None
 
     def place(self, title: str, peer: int, time: int) -> str:
         """Where an error in a protocol happened, to go before the word 'failed'."""

@@ -8,12 +8,13 @@ from p2psim.core.jit import inlined
 from p2psim.simulation.engine.addresses import array_at, record_at
 from p2psim.simulation.engine.pool import CELL_BITS
 from p2psim.simulation.engine.queue import push
-from p2psim.simulation.engine.records import MAX_PEERS, PEER_BITS, PROTOCOL, ROW
+from p2psim.simulation.engine.records import MAX_PEERS, MEMBER, PEER_BITS, PROTOCOL, ROW
 from p2psim.simulation.network.ports import PORT
 from p2psim.simulation.network.routes import LEG, QUANTILES, TAIL_LEVELS, Routes
 
 _FLOAT32, _FLOAT64, _ROW_BYTES = np.dtype(np.float32), np.dtype(np.float64), ROW.itemsize
-_PORT_BYTES = PORT.itemsize
+_PORT_BYTES, _MEMBER_BYTES = PORT.itemsize, MEMBER.itemsize
+_INT8, _INT64 = np.dtype(np.int8), np.dtype(np.int64)
 
 
 @inlined
@@ -40,6 +41,23 @@ def row_of(protocol: int, peer: int) -> int:
 def host_row(engine: Any, host: int) -> Any:
     """The engine's own ROW for a peer or the prober."""
     return record_at(engine.hosts + host * _ROW_BYTES, ROW)
+
+
+@inlined
+def member(engine: Any, index: int) -> Any:
+    return record_at(engine.members + index * _MEMBER_BYTES, MEMBER)
+
+
+@inlined
+def role_of(protocol: Any, peer: int) -> int:
+    """0 for a peer that has no role, and -1 for one that does not run the protocol."""
+    return int(array_at(protocol.roles + peer, (1,), _INT8)[0]) if protocol.roles else 0
+
+
+@inlined
+def word_at(array: int, index: int) -> int:
+    """An item of an array of int64."""
+    return int(array_at(array + 8 * index, (1,), _INT64)[0])
 
 
 @inlined

@@ -37,7 +37,6 @@ from p2psim.simulation.engine.records import (
 from p2psim.simulation.engine.services import SCRATCH_BYTES
 from p2psim.simulation.network.queues import Queues
 from p2psim.simulation.network.routes import Routes
-from p2psim.simulation.recorder import bin_ends
 from p2psim.simulation.traffic import in_flight
 from p2psim.traces.trace import Trace
 
@@ -84,7 +83,6 @@ class Engine:
             edges=np.ascontiguousarray(trace.up.edges, np.int64),
             members=np.zeros(trace.peers, MEMBER),
             changes=_changes(trace),
-            bin_ends=bin_ends(trace.span),
             connections=np.zeros(buckets, np.int64),
         )
         self._arrays["hosts"]["session"][-1] = 1  # the prober is always on

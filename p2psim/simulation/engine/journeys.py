@@ -15,6 +15,7 @@ from p2psim.core.draws import draw_number
 from p2psim.core.jit import inlined, no_alloc_kernel, subroutine
 from p2psim.core.units import SECOND
 from p2psim.simulation.engine.accessors import host_row, port_at, routes_of, schedule
+from p2psim.simulation.engine.accounts import account_end, account_resend
 from p2psim.simulation.engine.addresses import array_at, record_at
 from p2psim.simulation.engine.connections import join_connection, leave_connection
 from p2psim.simulation.engine.pool import release_block, take_block
@@ -29,13 +30,9 @@ from p2psim.simulation.engine.records import (
 from p2psim.simulation.network.ports import DOWNLINK, FULL, NO_PORT, PORT_GROUP, UPLINK, enter
 from p2psim.simulation.network.routes import LOST, propagation_between, transit
 from p2psim.simulation.traffic import (
-    BYTES,
-    DROPPED,
-    HEADER_BYTES,
     IN_BUFFER,
     OFFLINE,
     ON_LINK,
-    RESENT,
     SENDER_LEFT,
 )
 
@@ -199,9 +196,8 @@ def _resend(engine: Any, address: int) -> None:
     session = host_row(engine, journey.sender).session
     if session != journey.session or not session & 1:
         return _end(engine, address, engine.now, SENDER_LEFT)
-    traffic = record_at(journey.protocol, PROTOCOL).traffic
-    traffic[RESENT] += 1
-    traffic[BYTES] += HEADER_BYTES + journey.size
+    envelope = record_at(journey.envelope, ENVELOPE)
+    account_resend(record_at(journey.protocol, PROTOCOL), envelope, journey.size)
     return _depart(engine, address, engine.now)
 
 
@@ -213,7 +209,7 @@ def _end(engine: Any, address: int, now: int, reason: int) -> None:
         journey.fate = journey.fate or reason
         _set_next(engine, address, _ARRIVING, max(now, engine.now))
     else:
-        _drop(engine, address, reason)
+        _drop(engine, address, now, reason)
 
 
 @inlined
@@ -232,19 +228,21 @@ def _arrive(engine: Any, address: int) -> int:
         if later.step == _HELD_BACK:
             _set_next(engine, following, _ARRIVING, engine.now)
     if journey.fate:
-        _drop(engine, address, journey.fate)
+        _drop(engine, address, engine.now, journey.fate)
         return 0
     release_block(engine.journeys, address)
     return int(journey.envelope)
 
 
 @inlined
-def _drop(engine: Any, address: int, reason: int) -> None:
+def _drop(engine: Any, address: int, now: int, reason: int) -> None:
     journey = record_at(address, JOURNEY)
-    protocol = record_at(journey.protocol, PROTOCOL)
-    protocol.traffic[DROPPED] += 1
-    protocol.traffic[reason] += 1
-    release_block(protocol.envelopes[record_at(journey.envelope, ENVELOPE).kind], journey.envelope)
+    protocol, envelope = (
+        record_at(journey.protocol, PROTOCOL),
+        record_at(journey.envelope, ENVELOPE),
+    )
+    account_end(protocol, envelope, now, reason)
+    release_block(protocol.envelopes[envelope.kind], journey.envelope)
     release_block(engine.journeys, address)
 
 

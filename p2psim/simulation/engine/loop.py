@@ -10,12 +10,23 @@ from typing import Any
 import numpy as np
 
 from p2psim.core.jit import inlined, no_alloc_kernel, subroutine
-from p2psim.simulation.engine.accessors import host_row, port_at, row_of, unpack
-from p2psim.simulation.engine.addresses import CACHE_LINE, array_at, call_at, prefetch, record_at
+from p2psim.simulation.engine.accessors import (
+    host_row,
+    member,
+    port_at,
+    role_of,
+    row_of,
+    unpack,
+    word_at,
+)
+from p2psim.simulation.engine.accounts import account_end
+from p2psim.simulation.engine.addresses import CACHE_LINE, call_at, prefetch, record_at
+from p2psim.simulation.engine.appointments import keep_appointment
 from p2psim.simulation.engine.outbox import flush
 from p2psim.simulation.engine.pool import release_block
 from p2psim.simulation.engine.queue import can_foresee, foresee, has_event_before, pop
 from p2psim.simulation.engine.records import (
+    APPOINTED,
     CHANGE,
     ENGINE,
     ENVELOPE,
@@ -23,21 +34,19 @@ from p2psim.simulation.engine.records import (
     JOURNEY,
     JOURNEY_KIND,
     LEAVE,
-    MEMBER,
     PROTOCOL,
     RESENDING,
     ROW,
 )
 from p2psim.simulation.network.ports import DOWNLINK, OPEN_FOR_GOOD, PORT, UPLINK
 from p2psim.simulation.network.routes import LEG
-from p2psim.simulation.traffic import DELIVERED, DROPPED
+from p2psim.simulation.traffic import DELIVERED, NOT_RUNNING, OFFLINE
 
 CAUGHT_UP, BUDGET_SPENT, HANDLE_IN_PYTHON = range(3)
 
 _EVENTS_AHEAD = 4  # how early an event's memory is fetched
 _ROW_LINES_AHEAD = 3
-_CHANGE_BYTES, _MEMBER_BYTES, _LEG_BYTES = CHANGE.itemsize, MEMBER.itemsize, LEG.itemsize
-_PORT_BYTES, _INT64 = PORT.itemsize, np.dtype(np.int64)
+_CHANGE_BYTES, _LEG_BYTES, _PORT_BYTES = CHANGE.itemsize, LEG.itemsize, PORT.itemsize
 
 
 @no_alloc_kernel
@@ -52,7 +61,8 @@ def run(address: int, until: int, changes_until: int, budget: int) -> int:
         put_down_event(engine)
         next_change = _change(engine, engine.changed).time
         if engine.announced < engine.changed:
-            _take_announcement(engine)
+            if not _take_announcement(engine):
+                continue
         elif has_event_before(engine.queue, engine.pool, min(until, next_change, outbox.earliest)):
             if not _take_event(engine):
                 continue
@@ -64,10 +74,13 @@ def run(address: int, until: int, changes_until: int, budget: int) -> int:
             continue
         else:
             return CAUGHT_UP
-        handlers = record_at(engine.protocol, PROTOCOL).handlers
-        if not handlers:
+        protocol = record_at(engine.protocol, PROTOCOL)
+        if protocol.role_settings:
+            protocol.settings = word_at(protocol.role_settings, role_of(protocol, engine.peer))
+        if not protocol.handlers:
             return HANDLE_IN_PYTHON
-        call_at(handlers, (engine.protocol, engine.row, engine.peer, engine.kind, engine.envelope))
+        event = engine.protocol, engine.row, engine.peer, engine.kind, engine.envelope
+        call_at(protocol.handlers, event)
     return BUDGET_SPENT
 
 
@@ -87,9 +100,14 @@ def _take_event(engine: Any) -> bool:
     protocol, envelope = record_at(engine.protocol, PROTOCOL), record_at(engine.envelope, ENVELOPE)
     engine.kind, session = envelope.kind, record_at(engine.row, ROW).session
     if engine.kind < protocol.first_message:
+        if envelope.session == APPOINTED:
+            return keep_appointment(engine)
         return bool(envelope.handle != 0 and envelope.session == session)
-    protocol.traffic[DELIVERED if session & 1 else DROPPED] += 1
-    return bool(session & 1)
+    fate = DELIVERED if session & 1 else OFFLINE
+    if role_of(protocol, engine.peer) < 0:
+        fate = NOT_RUNNING
+    account_end(protocol, envelope, engine.now, fate)
+    return fate == DELIVERED
 
 
 @inlined
@@ -123,11 +141,14 @@ def _apply_changes(engine: Any, time: int) -> None:
         engine.changed += 1
         engine.announced += engine.listeners == 0
         host_row(engine, peer).session += 1
+        joins = host_row(engine, peer).session & 1
         for number in range(engine.listeners):
+            protocol = record_at(engine.protocols[number], PROTOCOL)
             record_at(row_of(engine.protocols[number], peer), ROW).session += 1
-        if host_row(engine, peer).session & 1:
+            protocol.members_online += (role_of(protocol, peer) >= 0) * (2 * joins - 1)
+        if joins:
             if engine.queues.has_host_ports:
-                _open_ports(engine, peer, array_at(engine.edges + 8 * (edge + 1), (1,), _INT64)[0])
+                _open_ports(engine, peer, word_at(engine.edges, edge + 1))
             _seat(engine, peer, engine.online)
             engine.online += 1
         else:
@@ -143,7 +164,8 @@ def _open_ports(engine: Any, peer: int, leaves_at: int) -> None:
 
 
 @inlined
-def _take_announcement(engine: Any) -> None:
+def _take_announcement(engine: Any) -> bool:
+    """Make a join or a leave the event in hand. False if it is nothing to this protocol."""
     engine.protocol = engine.protocols[engine.listener]
     engine.peer = _change(engine, engine.announced).peer
     engine.row = row_of(engine.protocol, engine.peer)
@@ -151,11 +173,8 @@ def _take_announcement(engine: Any) -> None:
     engine.listener += 1
     if engine.listener == engine.listeners:
         engine.listener, engine.announced = 0, engine.announced + 1
-
-
-@inlined
-def member(engine: Any, index: int) -> Any:
-    return record_at(engine.members + index * _MEMBER_BYTES, MEMBER)
+    protocol = record_at(engine.protocol, PROTOCOL)
+    return bool(engine.now >= protocol.hears_from and role_of(protocol, engine.peer) >= 0)
 
 
 @inlined

@@ -12,12 +12,13 @@ import numpy as np
 from p2psim.core.draws import draw_number
 from p2psim.core.jit import inlined
 from p2psim.simulation.engine.accessors import routes_of, schedule
+from p2psim.simulation.engine.accounts import account_end
 from p2psim.simulation.engine.addresses import ask_python, call_at, prefetch, record_at
 from p2psim.simulation.engine.linking import service
 from p2psim.simulation.engine.pool import release_block
 from p2psim.simulation.engine.records import ENGINE, ENVELOPE, NEVER_DUE, PROTOCOL
 from p2psim.simulation.network.routes import LEG, LOST, transit
-from p2psim.simulation.traffic import DROPPED
+from p2psim.simulation.traffic import ON_LINK
 
 _LEG_BYTES = LEG.itemsize
 
@@ -54,7 +55,7 @@ def flush(address: int) -> None:
             protocol.draws += 1
             delay = transit(routes, envelope.sender, item.peer, draw_number(protocol.draws))
         if delay == LOST:
-            protocol.traffic[DROPPED] += 1
+            account_end(protocol, envelope, item.time, ON_LINK)
             release_block(protocol.envelopes[envelope.kind], item.envelope)
         else:
             schedule(engine, item.time + delay, item.protocol, item.peer, item.envelope)

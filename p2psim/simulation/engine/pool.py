@@ -8,9 +8,10 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from p2psim.core.jit import inlined
-from p2psim.simulation.engine.addresses import prefetch, record_at
+from p2psim.simulation.engine.addresses import address_of, prefetch, record_at
 from p2psim.simulation.engine.failures import fail
 
 MAX_POOL_BYTES = 2_000_000_000
@@ -35,6 +36,20 @@ def pool_bytes() -> int:
     return (
         MAX_POOL_BYTES if allowed == resource.RLIM_INFINITY else min(MAX_POOL_BYTES, allowed // 4)
     )
+
+
+class Arena:
+    """Zeroed memory that compiled code fills from the front, after the first `skip` bytes."""
+
+    def __init__(self, size: int, skip: int = 0) -> None:
+        self._bytes = np.zeros(min(size, pool_bytes() // 4), np.uint8)
+        start = address_of(self._bytes)
+        self._record = np.array([(start, start + skip, start + len(self._bytes))], POOL)
+        self.address = address_of(self._record)
+        """Of its POOL record."""
+
+    def used(self) -> NDArray[np.uint8]:
+        return self._bytes[: self._record["unused"][0] - self._record["start"][0]]
 
 
 def whole_cells(size: int) -> int:

@@ -27,12 +27,17 @@ ENVELOPE = np.dtype(
     [
         ("handle", np.int64),  # a timer's, or 0 once it is cancelled
         ("sender", np.int32),  # a message's
-        ("session", np.int32),  # in which a timer was set
+        ("session", np.int32),  # in which a timer was set; or a message's marks: see accounts.py
         ("owner", np.int32),  # of a timer: protocol << PEER_BITS | peer
         ("kind", np.int32),
     ]
 )
 """What comes before the fields of a message or a timer."""
+
+APPOINTED = -1  # in place of a session
+
+JOB = np.dtype([*ENVELOPE.descr, ("number", np.int64), ("count", np.int64), ("begin", np.int64)])
+"""One of a workload's `count` events, which are spread from `begin` on: see appointments.py."""
 
 JOURNEY_KIND = -1
 RESENDING = 0  # a journey's step
@@ -67,8 +72,15 @@ ROW = np.dtype([("draws", np.int64), ("session", np.int64)])
 MEMBER = np.dtype([("peer", np.int32), ("place", np.int32)])
 """Row i gives the i-th online peer, and peer i's place among those."""
 
-BIN = np.dtype([("sum", np.float64), ("count", np.int64)])
-"""What was recorded under one name in one stretch of time."""
+MESSAGE_LOG = np.dtype(
+    [(name, np.int64) for name in ("rows", "is_chosen", "start", "end", "limit", "wanted")]
+)
+"""Takes the first `limit` messages from or to chosen peers in [start, end), and counts them all."""
+
+LOGGED_MESSAGE = np.dtype(
+    [(name, np.int64) for name in ("sent", "sender", "receiver", "kind", "size", "ended", "fate")]
+)
+"""Its fate is one of traffic.py's, or 0 while it is in flight."""
 
 PROTOCOL = np.dtype(
     [
@@ -77,16 +89,23 @@ PROTOCOL = np.dtype(
         ("handlers", np.int64),  # compiled; 0 if they run in Python
         ("rows", np.int64),  # a ROW and a state for each peer
         ("row_bytes", np.int64),
-        ("settings", np.int64),
+        ("settings", np.int64),  # of the peer in hand
+        ("roles", np.int64),  # (peers,) int8, with -1 for a peer that does not run it; or 0
+        ("role_settings", np.int64),  # (roles,) of addresses
+        ("hears_from", np.int64),  # the time from which it hears of joins and leaves
+        ("members_online", np.int64),  # of the peers that run it
+        ("workload_draws", np.int64),
         ("first_message", np.int64),  # kinds before this one are timers
         ("draws", np.int64),  # the counter of the stream for its messages' fates
         ("timers_set", np.int64),
         ("last_handle", np.int64),
-        ("bins", np.int64),  # (names, bins of time) of BIN
-        ("group_bins", np.int64),  # (names, groups of peers) of BIN
+        ("series", np.int64),  # (metrics,) of addresses: see measuring/bins.py
+        ("tables", np.int64),  # (tables,) of addresses, each of a POOL
+        ("log", np.int64),  # a MESSAGE_LOG, or 0
         ("uptime", np.int64),  # Python functions, for `ask_python`
         ("forecast", np.int64),
         ("traffic", np.int64, (COUNTERS,)),
+        ("early_traffic", np.int64, (COUNTERS,)),  # the part of it that was sent in the warm-up
         ("envelopes", FREE_LIST, (MAX_KINDS,)),
         ("layout", np.int64, (MAX_LAYOUT_ENTRIES,)),  # sizes that depend on its settings
     ]
@@ -146,6 +165,7 @@ ENGINE = np.dtype(
         ("listener", np.int64),  # the protocol that hears of the next one next
         ("views", VIEWS),
         # The rest of the world.
+        ("warmup", np.int64),
         ("end", np.int64),  # of the run
         ("routes", ROUTES),
         ("queues", QUEUES),
@@ -155,11 +175,7 @@ ENGINE = np.dtype(
         ("load_journeys", np.int64),  # a Python function
         ("connections", np.int64),  # a hash table of journeys
         ("connection_buckets", np.int64),  # a power of two
-        ("groups", np.int64),  # (peers,) int32, by which recorded values are split, or 0
-        ("group_count", np.int64),
         ("regions", np.int64),  # (peers,) int32
-        ("bin", np.int64),  # of time, for recorded values
-        ("bin_ends", np.int64),
         ("listeners", np.int64),  # the first so many protocols hear of joins and leaves
         ("protocols", np.int64, (MAX_PROTOCOLS,)),
         ("pool", POOL),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from p2psim.core.arrays import Ints
+from p2psim.core.arrays import Bools, Ints
 from p2psim.core.draws import first_counter
 from p2psim.core.errors import InputError
 from p2psim.core.jit import no_alloc_kernel
@@ -38,10 +38,18 @@ class Relay:
         self._memory = np.zeros(1, PROTOCOL)
         self.address, record = address_of(self._memory), self._memory[0]
         self.traffic: Ints = record["traffic"]
+        self.early_traffic: Ints = record["early_traffic"]
         record["engine"], record["draws"] = engine.address, first_counter(seed, name, "relayed")
         record["rows"], record["row_bytes"] = engine.record["hosts"], ROW.itemsize
         record["envelopes"]["block_bytes"][0] = whole_cells(ENVELOPE.itemsize)
         record["number"] = engine.add(self, hears_churn=False)
+
+    def follow(self, members: Bools | None, log: int) -> None:
+        """Deliver only to the `members`, if not all are, and write to the log at this address."""
+        self._memory["log"] = log
+        if members is not None:
+            self._roles = np.where(members, 0, -1).astype(np.int8)
+            self._memory["roles"] = address_of(self._roles)
 
     def send(self, sender: int, receiver: int, size: int, reliable: bool, content: Any) -> None:
         self._engine.catch_up()

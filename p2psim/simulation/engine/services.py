@@ -8,21 +8,22 @@ import numpy as np
 from p2psim.core.draws import draw_number, whole_below
 from p2psim.core.jit import inlined, python_or_inlined
 from p2psim.core.units import MAX_SECONDS, SECOND
+from p2psim.simulation.engine.accessors import member, role_of, word_at
+from p2psim.simulation.engine.accounts import account_send
 from p2psim.simulation.engine.addresses import array_at, ask_python, record_at
 from p2psim.simulation.engine.failures import fail
 from p2psim.simulation.engine.linking import service
-from p2psim.simulation.engine.loop import member
 from p2psim.simulation.engine.outbox import post_message, post_timer
-from p2psim.simulation.engine.pool import CELL_BITS, take_block
-from p2psim.simulation.engine.records import BIN, ENGINE, ENVELOPE, PEER_BITS, PROTOCOL, ROW
-from p2psim.simulation.recorder import BINS
-from p2psim.simulation.traffic import MAX_MESSAGE_BYTES, count_sent
+from p2psim.simulation.engine.pool import CELL_BITS, POOL, take_block
+from p2psim.simulation.engine.records import ENGINE, ENVELOPE, PEER_BITS, PROTOCOL, ROW
+from p2psim.simulation.measuring.bins import SERIES, add_value
+from p2psim.simulation.metrics import MAX_LOGGED_VALUES
+from p2psim.simulation.traffic import MAX_MESSAGE_BYTES
 
 SCRATCH_BYTES = 64_000_000
 
 _HANDLE_CELL_BITS = 27  # the rest of a handle counts the timers, so that an old one matches none
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
-_BIN_BYTES = BIN.itemsize
 
 
 @service
@@ -34,10 +35,10 @@ def send(address: int, kind: int, receiver: int, size: int, reliable: int) -> in
         fail("there is no peer {} to send to. They are 0 to {}", receiver, engine.peers - 1)
     if not 0 <= size <= MAX_MESSAGE_BYTES:
         fail("a message cannot have a size of {}", size)
-    count_sent(protocol.traffic, size)
     block = take_block(engine.pool, protocol.envelopes[np.uint64(kind)])
     envelope = record_at(block, ENVELOPE)
     envelope.handle, envelope.sender, envelope.kind = 0, engine.peer, kind
+    account_send(engine, address, block, receiver, size)
     post_message(engine, receiver, block, size, reliable != 0)
     return block
 
@@ -95,22 +96,25 @@ def copy_view(address: int) -> int:
 
 @service
 def bootstrap(address: int, count: int) -> int:
-    """A list, like `copy_view`'s, of distinct other peers that are online, in random order."""
-    engine = _engine(address)
+    """A list, like `copy_view`'s, of distinct others that run the protocol now, in random order."""
+    protocol, engine = record_at(address, PROTOCOL), _engine(address)
     if count < 0:
         fail("the bootstrap service cannot name {} peers", count)
     row = record_at(engine.row, ROW)
     own_place = member(engine, engine.peer).place if row.session & 1 else engine.online
     others = engine.online - (row.session & 1)
-    block, peers = _new_list(engine, min(count, others))
-    _, swaps = _new_list(engine, len(peers))
+    block, peers = _new_list(engine, min(count, protocol.members_online - (row.session & 1)))
     # A partial Fisher-Yates shuffle, which is then undone, so that no other protocol can tell.
-    for index in range(len(peers)):
+    found = drawn = 0
+    while found < len(peers):
         row.draws += 1
-        swaps[index] = index + whole_below(draw_number(row.draws), others - index)
-        peers[index] = _swap_others(engine, own_place, index, swaps[index])
-    for index in range(len(peers) - 1, -1, -1):
-        _swap_others(engine, own_place, index, swaps[index])
+        place = drawn + whole_below(draw_number(row.draws), others - drawn)
+        peers[found] = _swap_others(engine, own_place, drawn, place)
+        found += role_of(protocol, peers[found]) >= 0
+        drawn += 1
+    for index in range(drawn - 1, -1, -1):
+        draw = draw_number(row.draws - (drawn - 1 - index))
+        _swap_others(engine, own_place, index, index + whole_below(draw, others - index))
     return block
 
 
@@ -119,19 +123,25 @@ def record(address: int, metric: int, value: float) -> None:
     protocol, engine = record_at(address, PROTOCOL), _engine(address)
     if not math.isfinite(value):
         fail("a value to record or count must be a finite number, not {}", value)
-    bin_ends = array_at(engine.bin_ends, (BINS,), _INT64)
-    while engine.now >= bin_ends[np.uint64(engine.bin)] and engine.bin < BINS - 1:
-        engine.bin += 1
-    values = record_at(protocol.bins + (metric * BINS + engine.bin) * _BIN_BYTES, BIN)
-    values.sum += value
-    values.count += 1
-    if engine.groups:
-        group = array_at(engine.groups, (engine.peers,), _INT32)[engine.peer]
-        values = record_at(
-            protocol.group_bins + (metric * engine.group_count + group) * _BIN_BYTES, BIN
-        )
-        values.sum += value
-        values.count += 1
+    if engine.now >= engine.warmup:
+        series = record_at(word_at(protocol.series, metric), SERIES)
+        add_value(series, engine.now, engine.peer, value)
+
+
+@service
+def new_row(address: int, table: int, words: int) -> int:
+    """Room for a row that begins with the time and the peer. In the warm-up it is thrown away."""
+    protocol, engine = record_at(address, PROTOCOL), _engine(address)
+    if engine.now < engine.warmup:
+        return _reserve(engine, 8 * words)
+    rows = record_at(word_at(protocol.tables, table), POOL)
+    row: int = rows.unused
+    if row + 8 * words > rows.end:
+        fail("the table is past the limit of {} million values", MAX_LOGGED_VALUES // 10**6)
+    rows.unused += 8 * words
+    place = array_at(row, (2,), _INT64)
+    place[0], place[1] = engine.now, engine.peer
+    return row
 
 
 @service

@@ -4,7 +4,16 @@ import inspect
 from collections import namedtuple
 from collections.abc import Callable
 from itertools import takewhile
-from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, TypeVar, dataclass_transform
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    NamedTuple,
+    TypeVar,
+    dataclass_transform,
+)
 
 Length = int | str | Callable[[Any], int]
 """A number, the name of a setting, or a function of the settings."""
@@ -85,3 +94,11 @@ class Message(Event):
 @dataclass_transform(frozen_default=True)
 class Timer(Event):
     """A kind of timer. `on_name(peer, timer)` handles the class `Name`."""
+
+
+class Workload(Event):
+    """Jobs that come evenly over the measured time, each to a random peer that is online."""
+
+    count: ClassVar[Length]
+    number: int
+    """Which of them this one is, from 0."""

@@ -1,6 +1,5 @@
 """Reading a protocol's file: its settings, state, events and handlers. Nothing here compiles."""
 
-import ast
 import inspect
 import numbers
 import re
@@ -15,8 +14,17 @@ from p2psim.core.errors import InputError, SettingError, suggestion
 from p2psim.core.problems import first_problem
 from p2psim.core.settings import Settings
 from p2psim.core.usercode import blame_user
+from p2psim.simulation.deployment import Deployment
 from p2psim.simulation.handlers.aliasing import AliasChecker
-from p2psim.simulation.handlers.declarations import Event, Length, Message, Timer, annotations_of
+from p2psim.simulation.handlers.declarations import (
+    Event,
+    Length,
+    Message,
+    Timer,
+    Workload,
+    annotations_of,
+)
+from p2psim.simulation.handlers.measurements import Measurements
 from p2psim.simulation.handlers.reachable import Reachable
 from p2psim.simulation.handlers.shapes import (
     INT,
@@ -30,7 +38,6 @@ from p2psim.simulation.handlers.shapes import (
     lay_out,
     setting_shape,
 )
-from p2psim.simulation.metrics import Summing, check_metric_name
 
 # The engine's records.py has these too, in types that would load NumPy. A test holds them equal.
 ROW_HEADER_BYTES, ENVELOPE_BYTES, SENDER_OFFSET = 16, 24, 8
@@ -38,7 +45,6 @@ MAX_EVENT_KINDS, MAX_LAYOUT_ENTRIES = 62, 1024
 
 MAX_STRUCT_BYTES = 100_000_000
 _RESERVED_SETTINGS = ("code", "summary", "compiled")
-_SUMMING: dict[str, Summing] = {"record": "mean", "count": "total"}
 
 
 class EventKind(NamedTuple):
@@ -61,13 +67,13 @@ class Definition:
     """All that a module of handlers declares. The kinds of event are numbered as in `kinds`."""
 
     def __init__(self, module: ModuleType) -> None:
-        names = vars(module)
+        self.names = names = vars(module)
         reader = ShapeReader()
-        self.summary = names.get("summary")
         self.state = reader.struct(names.get("State", type("State", (), {})), ROW_HEADER_BYTES)
         self._settings_model, self.settings = _settings(names.get("Settings", object))
 
-        timers, messages = _subclasses(names, Timer), _subclasses(names, Message)
+        timers = _subclasses(names, Timer) + _subclasses(names, Workload)
+        messages = _subclasses(names, Message)
         if len(timers) + len(messages) > MAX_EVENT_KINDS:
             raise InputError(
                 f"a protocol is limited to {MAX_EVENT_KINDS} kinds of message and timer"
@@ -79,8 +85,32 @@ class Definition:
         self.reachable = Reachable(handler for handler, _, _ in self.kinds if handler)
         for function, tree in self.reachable.trees.items():
             AliasChecker(function.__code__.co_filename, reader.containers).visit(tree)
-        self.metrics = _metrics(self.reachable)
-        """How each name that is recorded or counted is summed."""
+        measurements = Measurements(self.reachable)
+        self.metrics, self.tables = measurements.metrics, measurements.tables
+
+    def deployed(self, given: Mapping[str, Any]) -> tuple[Deployment, list[Settings]]:
+        """From a protocol's keys: its deployment, and its settings with no role and with each."""
+        deployment, own = Deployment.taken_from(given, self._settings_model.model_fields)
+        settings = [self.validated(own)]
+        for name, role in deployment.roles.items():
+            try:
+                if role.code:
+                    raise SettingError("code", "handlers have one file for all. Give it a setting")
+                settings.append(self.validated(own | (role.model_extra or {})))
+            except SettingError as error:
+                raise SettingError(f"roles.{name}.{error.key}", error.message) from None
+        return deployment, settings
+
+    def workloads(self, settings: Settings) -> dict[int, int]:
+        """By kind, the number of jobs."""
+        counts = {}
+        for kind, (_, cls, _) in enumerate(self.kinds):
+            if cls and issubclass(cls, Workload):
+                try:
+                    counts[kind] = _size(cls.count, settings)
+                except InputError as error:
+                    raise InputError(f"{cls.__name__}.count: {error}") from None
+        return counts
 
     def validated(self, given: Mapping[str, Any]) -> Settings:
         try:
@@ -92,11 +122,15 @@ class Definition:
                 raise SettingError(name, "does not fit a whole number of 64 bits")
         return settings
 
-    def layout(self, settings: Settings) -> Layout:
+    def layout(self, *settings: Settings) -> Layout:
+        """With the settings of several roles, each size is the largest that any gives it."""
         table: dict[int, int] = {}
 
+        def largest(length: Length) -> int:
+            return max(_size(length, each) for each in settings)
+
         def bytes_of(struct: Struct | None) -> int:
-            size = lay_out(struct, lambda each: _size(each, settings), table) if struct else 0
+            size = lay_out(struct, largest, table) if struct else 0
             if struct and size > MAX_STRUCT_BYTES:
                 raise InputError(
                     f"{struct.name} takes {size:,} bytes, past the limit of {MAX_STRUCT_BYTES:,}"
@@ -161,7 +195,7 @@ def _check_handler_names(names: dict[str, Any], events: list[type[Event]]) -> No
     for name, value in names.items():
         if name.startswith("on_") and inspect.isfunction(value) and name not in expected:
             raise InputError(f"{name} handles no message or timer. {suggestion(name, expected)}")
-    if "on_join" not in names:
+    if "on_join" not in names and not any(issubclass(each, Workload) for each in events):
         raise InputError(
             "there is no on_join(peer), so nothing would ever happen. "
             "A SimPy protocol is named with its function, as in file.py:name"
@@ -179,9 +213,12 @@ def _handler(names: dict[str, Any], name: str, *parameters: str) -> FunctionType
 
 
 def _event_kind(names: dict[str, Any], cls: type[Event], reader: ShapeReader) -> EventKind:
-    name, noun = _handler_name(cls), "message" if issubclass(cls, Message) else "timer"
+    nouns = {Message: "message", Timer: "timer", Workload: "job"}
+    name, noun = _handler_name(cls), next(nouns[each] for each in nouns if issubclass(cls, each))
     if name not in names:
         raise InputError(f"{cls.__name__} has no handler. Add `def {name}(peer, {noun}):`")
+    if issubclass(cls, Workload):
+        return EventKind(_handler(names, name, "peer", noun), cls, _job_struct(cls))
     struct = reader.struct(cls, ENVELOPE_BYTES)
     if any(isinstance(field.shape, StructArray) for field in struct.fields.values()):
         raise InputError(f"{cls.__name__}: only a State can hold an array of a class")
@@ -190,6 +227,16 @@ def _event_kind(names: dict[str, Any], cls: type[Event], reader: ShapeReader) ->
             raise InputError(f"{cls.__name__}.sender: every message has it already")
         struct.fields["sender"] = Field(Number(int, 4), SENDER_OFFSET)
     return EventKind(_handler(names, name, "peer", noun), cls, struct)
+
+
+def _job_struct(cls: type[Workload]) -> Struct:
+    if annotations_of(cls) or not hasattr(cls, "count"):
+        raise InputError(
+            f'{cls.__name__}: a workload has no fields, but a count, as in count = "lookups"'
+        )
+    struct = Struct(cls.__name__)
+    struct.fields["number"] = Field(INT, ENVELOPE_BYTES)
+    return struct
 
 
 def _size(size: Length, settings: Settings) -> int:
@@ -204,22 +251,3 @@ def _size(size: Length, settings: Settings) -> int:
     if not isinstance(value, numbers.Integral) or int(value) < 0:
         raise InputError(f"its size must be a whole number from 0, not {value!r}")
     return int(value)
-
-
-def _metrics(reachable: Reachable) -> dict[str, Summing]:
-    metrics: dict[str, Summing] = {}
-    nodes = ((each, node) for each, tree in reachable.trees.items() for node in ast.walk(tree))
-    for function, node in nodes:
-        match node:
-            case ast.Call(ast.Attribute(ast.Name(), method), [ast.Constant(str(name)), *_]) if (
-                method in _SUMMING and metrics.get(name) != _SUMMING[method]
-            ):
-                try:
-                    if name in metrics:
-                        raise InputError(f"'{name}' is both recorded and counted. Rename one")
-                    check_metric_name(name, metrics)
-                except InputError as error:
-                    place = f"{function.__code__.co_filename}, line {node.lineno}"
-                    raise InputError(f"{place}: {error}") from None
-                metrics[name] = _SUMMING[method]
-    return metrics

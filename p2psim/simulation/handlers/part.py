@@ -1,45 +1,56 @@
 """A user's protocol of handlers, as a part of a run."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
 
 from p2psim.core.errors import InputError
-from p2psim.core.progress import Progress
 from p2psim.simulation.handlers.definition import Definition
 from p2psim.simulation.handlers.host import HandlerHost
-from p2psim.simulation.part import Findings, Part
+from p2psim.simulation.handlers.states import States
+from p2psim.simulation.part import Findings
 from p2psim.simulation.processes.peer import to_nanoseconds
+from p2psim.simulation.protocol import ProtocolPart
 from p2psim.simulation.settings import ProtocolSettings
-from p2psim.simulation.summary import Outcome, summary_metrics
 from p2psim.simulation.world import World
 
 if TYPE_CHECKING:
     from p2psim.simulation.learning.learners import Learners
 
 
-class HandlerProtocol(Part):
+class HandlerProtocol(ProtocolPart):
     def __init__(
         self, world: World, label: str, settings: ProtocolSettings, learners: "Learners | None"
     ) -> None:
-        self._world = world
-        self._title = f"protocols.{label}"
-        self._optional_learners = learners
         definition = Definition(settings.code.load())
-        self._settings = definition.validated(settings.arguments)
-        self._summary = settings.summary.load() if settings.summary else definition.summary
-        self.host = HandlerHost(world, self._title, label, definition, self._settings)
+        deployment, self._settings = definition.deployed(settings.arguments)
+        super().__init__(world, label, settings, deployment, definition.names)
+        self._optional_learners = learners
+        self.host = HandlerHost(world, self.title, label, definition, self._settings, self.recorder)
         self.host.answer_with("uptime", lambda peer, now, _: self._learners.uptime(peer, now))
         self.host.answer_with("forecast", self._forecast)
-        self.host.start(compiled=settings.is_compiled)
+        if deployment.roles or not self.members.all():
+            self.host.cast(np.where(self.members, self.role_of, -1))
+        self.host.start(compiled=settings.is_compiled, time=self.start)
         if learners:
             learners.before_training.append(lambda: world.engine.catch_up(joins=False))
 
-    def finish(self, findings: Findings, progress: Progress) -> None:
-        recorder = self.host.recorder()
+    def states(self) -> States:
+        self.world.engine.catch_up()
+        return self.host.states
+
+    def own_settings(self) -> dict[str, Any]:
+        return dict(self._settings[0])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        peers, observers = self.host.tables(), super().tables()
+        for name in peers.keys() & observers.keys():
+            raise InputError(f"both handlers and an observer log to '{name}'. Rename one")
+        return peers | observers
+
+    def stop(self, findings: Findings) -> None:
         findings.metrics |= self.host.traffic()
-        recorder.report(findings)
-        if self._summary:
-            outcome = Outcome.of(self._world, self.host.states, dict(self._settings))
-            findings.metrics |= summary_metrics(self._summary, outcome, self._title, recorder)
 
     def _forecast(self, peer: int, now: int, time: float) -> float:
         return float(self._learners.own_forecast(peer, now, to_nanoseconds(time)))

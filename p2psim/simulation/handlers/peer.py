@@ -10,6 +10,7 @@ from p2psim.core.units import SECOND
 from p2psim.simulation.engine import services
 from p2psim.simulation.handlers.declarations import Message, Timer
 from p2psim.simulation.handlers.randomness import Random
+from p2psim.simulation.handlers.tables import FIRST_VALUE_WORD
 
 
 class Peer:
@@ -25,11 +26,23 @@ class Peer:
 
     _protocol: int  # the address of its PROTOCOL record
     _nanoseconds: int
+    _warmup: int
+    _end: int
     _last_handle: int
 
     @property
     def now(self) -> float:
         return float(self._nanoseconds) / SECOND
+
+    @property
+    def warmup(self) -> float:
+        """The time from which what is recorded counts."""
+        return float(self._warmup) / SECOND
+
+    @property
+    def duration(self) -> float:
+        """The time at which the run ends."""
+        return float(self._end) / SECOND
 
     @property
     def view(self) -> list[int]:
@@ -67,13 +80,23 @@ class Peer:
         """That many distinct other peers that are online now, or all if there are fewer."""
         return self._peers_at(services.bootstrap(self._protocol, count))
 
-    def record(self, name: str, value: float) -> None:
-        """Note a value. The metric `<protocol>.<name>` is the mean of all peers' values."""
+    def record(self, name: str, value: float, unit: str = "") -> None:
+        """Note a value. `<protocol>.<name>` is the mean of all peers', and has percentiles."""
         services.record(self._protocol, self._metric(name), value)
 
-    def count(self, name: str, amount: float = 1) -> None:
+    def count(self, name: str, amount: float = 1, unit: str = "") -> None:
         """Add to the metric `<protocol>.<name>`, which is the total over all peers."""
         services.record(self._protocol, self._metric(name), amount)
+
+    def log(self, table: str, /, **columns: float) -> None:
+        """Add a row, with the time and this peer, to the table `<protocol>.<table>`."""
+        raise NotImplementedError
+
+    def _log(self, table: str, names: str, values: tuple[float, ...]) -> None:
+        """`names` are the columns of the values, with commas between."""
+        words = FIRST_VALUE_WORD + len(values)
+        row = services.new_row(self._protocol, self._table(table), words)
+        self._fill_row(row, table, names, values)
 
     def forecast(self, time: float) -> float:
         """The chance that this peer is up so long from now, by its own latest model."""
@@ -86,6 +109,12 @@ class Peer:
         raise NotImplementedError
 
     def _metric(self, name: str) -> int:
+        raise NotImplementedError
+
+    def _table(self, name: str) -> int:
+        raise NotImplementedError
+
+    def _fill_row(self, row: int, table: str, names: str, values: tuple[float, ...]) -> None:
         raise NotImplementedError
 
     def _fill(self, envelope: int, event: Any) -> None:

@@ -11,7 +11,7 @@ from p2psim.core.errors import InputError
 from p2psim.simulation.engine import services
 from p2psim.simulation.engine.failures import fail
 from p2psim.simulation.engine.linking import is_value_of
-from p2psim.simulation.handlers import lists, rules, shapes
+from p2psim.simulation.handlers import lists, rules, shapes, tables
 from p2psim.simulation.handlers.declarations import Event, Message, Timer
 from p2psim.simulation.handlers.definition import Definition
 from p2psim.simulation.handlers.peer import Peer
@@ -202,6 +202,8 @@ class PlainPeer(Peer):
             random=PlainRandom(row),
             _protocol=memory.protocol,
             _nanoseconds=int(engine["now"]),
+            _warmup=int(engine["warmup"]),
+            _end=int(engine["end"]),
             _definition=definition,
             _memory=memory,
             _record=protocol,
@@ -234,6 +236,20 @@ class PlainPeer(Peer):
         if name not in self._definition.metrics:
             raise InputError(rules.METRIC_NAME)
         return list(self._definition.metrics).index(name)
+
+    def log(self, table: str, /, **columns: float) -> None:
+        self._log(table, ",".join(columns), tuple(columns.values()))
+
+    def _table(self, name: str) -> int:
+        return list(self._definition.tables).index(name)
+
+    def _fill_row(self, row: int, table: str, names: str, values: tuple[float, ...]) -> None:
+        types, places = tables.row_layout(
+            self._definition.tables[table], names, lambda kind, at: is_value_of(kind, values[at])
+        )
+        write_value(INT, row + WORD * tables.TYPES_WORD, types)
+        for index, word, shape in places:
+            write_value(shape, row + WORD * word, values[index])
 
     def _fill(self, envelope: int, event: Any) -> None:
         _, cls, struct = self._definition.kinds[self._kind(event, Event, "")]

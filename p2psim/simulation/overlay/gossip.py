@@ -12,6 +12,7 @@ from p2psim.simulation.engine.addresses import address_of
 from p2psim.simulation.handlers.definition import Definition
 from p2psim.simulation.handlers.host import HandlerHost
 from p2psim.simulation.handlers.reachable import BUILT_IN_PACKAGE
+from p2psim.simulation.measuring.recorder import Recorder
 from p2psim.simulation.overlay.start import fixed_graph, uniform_samples
 from p2psim.simulation.overlay.views import Views
 from p2psim.simulation.part import Findings, Part
@@ -43,7 +44,10 @@ class Overlay(Part):
         resolution = max(settings.period / _DATES_PER_PERIOD, world.end / SECOND / _MAX_DATES)
         given = settings.model_dump(include={"shuffle", "period", "rejoin"})
         validated = definition.validated(given | {"view": capacity, "resolution": resolution})
-        self._host = HandlerHost(world, "overlay", "overlay", definition, validated, built_in=True)
+        self._recorder = Recorder("overlay", world.warmup, None)
+        self._host = HandlerHost(
+            world, "overlay", "overlay", definition, [validated], self._recorder, built_in=True
+        )
         self._views = sizes, entries = Views(*self._host.states._list_column("view", "peer"))
         world.engine.record["views"] = (address_of(sizes), address_of(entries), *entries.strides)
 
@@ -65,7 +69,8 @@ class Overlay(Part):
         return list(entries[peer, : sizes[peer]].tolist())
 
     def finish(self, findings: Findings, progress: Progress) -> None:
-        counts = self._host.recorder().metrics()
+        self._world.engine.catch_up()
+        counts = self._recorder.metrics()
         for name in ("overlay.shuffles", "overlay.completed"):
             findings.metrics[name] = int(counts[name])
         findings.metrics |= self._host.traffic()

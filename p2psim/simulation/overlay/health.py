@@ -41,7 +41,8 @@ class Health(Part):
 
     def _observe(self, snapshots: int) -> Process:
         for index in range(1, snapshots):  # `finish` takes the last one
-            yield Alarm(self._world.env, self._world.end * index // snapshots)
+            begin, end = self._world.warmup, self._world.end
+            yield Alarm(self._world.env, begin + (end - begin) * index // snapshots)
             self._take_snapshot()
 
     def _take_snapshot(self) -> None:

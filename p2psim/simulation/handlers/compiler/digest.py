@@ -53,7 +53,7 @@ def handlers_digest(definition: Definition) -> str:
     parts = [
         [describe(definition.settings), describe(definition.state), definition.first_message],
         [(spell(handler), describe(struct)) for handler, _, struct in definition.kinds],
-        list(definition.metrics),
+        [list(definition.metrics), definition.tables],
         [ast.dump(tree) for tree in definition.reachable.trees.values()],
         [
             (

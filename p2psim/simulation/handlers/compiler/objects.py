@@ -13,10 +13,10 @@ from numba.core.typing.templates import (
 from numba.extending import lower_builtin, lower_getattr_generic, make_attribute_wrapper
 
 from p2psim.core.errors import suggestion
-from p2psim.simulation.engine.linking import NotCompilable
+from p2psim.simulation.engine.linking import NotCompilable, is_type_of
 from p2psim.simulation.engine.records import ENGINE, PROTOCOL
 from p2psim.simulation.engine.services import list_capacity
-from p2psim.simulation.handlers import rules
+from p2psim.simulation.handlers import rules, tables
 from p2psim.simulation.handlers.compiler.numba_types import (
     ChoiceType,
     ListType,
@@ -35,11 +35,12 @@ from p2psim.simulation.handlers.compiler.storage import (
     record_field,
     whole,
     write_field,
+    write_value,
 )
 from p2psim.simulation.handlers.declarations import Event, Message, Timer
 from p2psim.simulation.handlers.peer import Peer
 from p2psim.simulation.handlers.randomness import Random
-from p2psim.simulation.handlers.shapes import INT
+from p2psim.simulation.handlers.shapes import INT, WORD
 
 compile_methods(PeerType, Peer)
 compile_methods(RandomType, Random)
@@ -47,7 +48,7 @@ make_attribute_wrapper(PeerType, "id", "id")
 make_attribute_wrapper(PeerType, "protocol", "_protocol")
 make_attribute_wrapper(RandomType, "row", "_row")
 
-_ENGINE_FIELDS = {"population": "peers", "_nanoseconds": "now"}
+_ENGINE_FIELDS = {"population": "peers", "_nanoseconds": "now", "_warmup": "warmup", "_end": "end"}
 
 
 @infer_getattr
@@ -118,6 +119,31 @@ def _metric(peer: PeerType, name: Any) -> Any:
     if getattr(name, "literal_value", None) not in peer.shape.metrics:
         raise NotCompilable(rules.METRIC_NAME)
     return _constant(list(peer.shape.metrics).index(name.literal_value))
+
+
+@primitive_method(PeerType, "_table")
+def _table(peer: PeerType, name: Any) -> Any:
+    return _constant(list(peer.shape.tables).index(name.literal_value))
+
+
+@primitive_method(PeerType, "_fill_row")
+def _fill_row(peer: PeerType, _row: Any, table: Any, names: Any, given: Any) -> Any:
+    columns = peer.shape.tables[table.literal_value]
+    word_of_types, places = tables.row_layout(
+        columns, names.literal_value, lambda kind, at: is_type_of(kind, given[at])
+    )
+    for each in given:
+        check_number(float, each)
+
+    def emit(context: Any, builder: Any, _peer: Any, row: Any, *arguments: Any) -> None:
+        def write(word: int, shape: Any, kind: Any, value: Any) -> None:
+            write_value(context, builder, shape, builder.add(row, whole(WORD * word)), kind, value)
+
+        write(tables.TYPES_WORD, INT, types.int64, whole(word_of_types))
+        for index, word, shape in places:
+            write(word, shape, given[index], builder.extract_value(arguments[-1], index))
+
+    return types.none, emit
 
 
 @primitive_method(PeerType, "_fill")

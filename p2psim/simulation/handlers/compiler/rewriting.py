@@ -6,6 +6,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from p2psim.simulation.handlers.declarations import Event
+from p2psim.simulation.handlers.measurements import is_log
 from p2psim.simulation.handlers.reachable import References
 
 _TAKES_ALL_ITEMS = ("sum", "min", "max", "sorted", "list", "set")
@@ -92,6 +93,12 @@ class _Rewriter(ast.NodeTransformer):
                 result = row
                 for each in node.keywords:
                     result = _stand_in("replaced", result, ast.Constant(each.arg), each.value)
+            case ast.Attribute(peer) if is_log(node, self._references):
+                names = ast.Constant(",".join(str(each.arg) for each in node.keywords))
+                values = ast.Tuple([each.value for each in node.keywords], ast.Load())
+                result = ast.Call(
+                    ast.Attribute(peer, "_log", ast.Load()), [*node.args, names, values], []
+                )
             case _ if self._is_event(node.func):
                 node.args = [_tuple_if_empty(each) for each in node.args]
                 for each in node.keywords:

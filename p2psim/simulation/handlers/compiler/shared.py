@@ -20,7 +20,7 @@ def compile_methods(kind: type, cls: type) -> None:
             )
 
 
-_NAMED = ("record", "count")  # their first argument must be known when compiling
+_NAMED = ("record", "count", "_log")  # their first argument must be known when compiling
 
 
 def _is_left_open(function: FunctionType) -> bool:

@@ -1,0 +1,1 @@
+"""What protocols measure: recorded values, logged rows, observers and summaries."""

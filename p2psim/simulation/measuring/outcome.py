@@ -1,0 +1,105 @@
+"""A run as an observer or a summary sees it: all of it, unlike any peer."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from p2psim.core.arrays import Bools, Floats
+from p2psim.core.errors import InputError
+from p2psim.core.units import SECOND
+from p2psim.simulation.metrics import Summing
+from p2psim.simulation.network.view import NetworkView
+from p2psim.traces.trace import Trace
+
+if TYPE_CHECKING:
+    from p2psim.simulation.protocol import ProtocolPart
+
+
+class Outcome:
+    """One protocol's run so far. Peers go by their numbers, and times are seconds."""
+
+    def __init__(self, protocol: "ProtocolPart") -> None:
+        self._protocol, self._world = protocol, protocol.world
+        self._now = self._world.now
+        self.now = self._now / SECOND
+        self.warmup = self._world.warmup / SECOND
+        self.states: Any = protocol.states()
+        """Each peer's `state`. With handlers, `states.name` is also one field of all peers."""
+        self.settings: dict[str, Any] = protocol.own_settings()
+        """The protocol's settings, defaults included."""
+        self.trace: Trace = self._world.trace
+        self.online: Bools = self._world.online.copy()
+        """(peers,): who is online."""
+        self.members: Bools = protocol.members.copy()
+        """(peers,): who runs the protocol when online."""
+
+    @cached_property
+    def roles(self) -> Any:
+        """(peers,): the name of each one's role, or "other"."""
+        return np.array(self._protocol.role_names)[self._protocol.role_of]
+
+    @cached_property
+    def network(self) -> NetworkView:
+        """The routes."""
+        return self._world.network.view(self._now)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The rows logged so far, by table. What a summary leaves here is saved."""
+        return self._protocol.tables()
+
+    def sessions(self, peer: int) -> Floats:
+        """(sessions, 2): the times at which a peer joins and leaves."""
+        offsets, edges = self.trace.up
+        return edges[offsets[peer] : offsets[peer + 1]].reshape(-1, 2) / SECOND
+
+    def record(
+        self,
+        name: str,
+        values: ArrayLike,
+        unit: str = "",
+        *,
+        times: ArrayLike | None = None,
+        peers: ArrayLike | None = None,
+    ) -> None:
+        """As `peer.record`, for one value or many. By default they are of now, and of no peer."""
+        self._add(name, values, "mean", unit, times, peers)
+
+    def count(
+        self,
+        name: str,
+        amounts: ArrayLike = 1,
+        unit: str = "",
+        *,
+        times: ArrayLike | None = None,
+        peers: ArrayLike | None = None,
+    ) -> None:
+        """As `peer.count`, likewise."""
+        self._add(name, amounts, "total", unit, times, peers)
+
+    def log(self, table: str, /, **columns: Any) -> None:
+        """As `peer.log`. The row has no column `peer` unless it is given one."""
+        self._protocol.logs.add(table, self._now, None, columns)
+
+    def _add(
+        self, name: str, values: Any, kind: Summing, unit: str, times: Any, peers: Any
+    ) -> None:
+        nobody = self.trace.peers
+        if peers is not None and np.size(peers) and not np.isin(peers, range(nobody)).all():
+            raise InputError(f"'{name}': `peers` must be numbers from 0 to {nobody - 1}")
+        if times is not None and not np.all(
+            (np.asarray(times) >= 0) & (np.asarray(times) <= self.now)
+        ):
+            raise InputError(f"'{name}': `times` must be seconds from 0 until now")
+        columns = np.broadcast_arrays(
+            np.asarray(values, float),
+            np.asarray(
+                self._now if times is None else np.rint(np.multiply(times, SECOND)), np.int64
+            ),
+            np.asarray(nobody if peers is None else peers, np.int64),
+        )
+        values, times, peers = (each.ravel() for each in columns)
+        self._protocol.recorder.add_all(name, values, kind, times, peers, unit)
