@@ -14,7 +14,7 @@ from p2psim.core.streams import stream
 from p2psim.core.units import nanoseconds
 from p2psim.simulation.deployment import NO_ROLE, Deployment
 from p2psim.simulation.measuring.logs import Logs
-from p2psim.simulation.measuring.observers import Function, Observer, summarise
+from p2psim.simulation.measuring.observers import Observer, summarise
 from p2psim.simulation.measuring.peer_groups import PeerGroups
 from p2psim.simulation.measuring.recorder import Recorder
 from p2psim.simulation.part import Findings, Part
@@ -75,7 +75,7 @@ class ProtocolPart(Part):
         self.stop(findings)
         summarise(self, self._summary, findings)
 
-    def _start_observers(self, deployment: Deployment, default: Function | None) -> list[Observer]:
+    def _start_observers(self, deployment: Deployment, default: Any) -> list[Observer]:
         observers = []
         for each in deployment.observers(has_default=default is not None):
             # At the instant of a late start, the peers have yet to join.

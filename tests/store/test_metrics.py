@@ -38,7 +38,8 @@ def full_run(tmp_path_factory):
 
 
 def test_every_metric_of_a_full_run_is_declared_but_the_users(full_run):
-    assert [name for name in full_run.metrics if not declaration(name)] == ["trace.duration"]
+    users = [f"trace.duration{ending}" for ending in ("", ".p50", ".p90", ".p95", ".p99")]
+    assert [name for name in full_run.metrics if not declaration(name)] == users
     assert headlines(full_run)[-1].rows == [["trace.duration", "3"]]
 
 
