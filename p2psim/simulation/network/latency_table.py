@@ -231,13 +231,12 @@ def _begins_with_header(rows: list[list[str]], path: Path) -> bool:
         return False
     # A symmetric table with an empty diagonal also repeats its first row in its first column.
     diagonal = [row[at] for at, row in enumerate(rows) if at < len(row)]
-    ids = top if all(map(str.isdecimal, top)) else ids  # either may be written as 17.0
     return not all(map(_is_blank, diagonal)) or _are_names(ids, [row[1:] for row in rest], path)
 
 
 def _are_names(ids: list[str], inner: list[list[str]], path: Path) -> bool:
     """Whether the numbers along the top and down the side name the regions of the `inner` cells."""
-    if len(set(ids)) < len(ids) or not all(map(str.isdecimal, ids)):
+    if len(set(ids)) < len(ids) or not all(map(_is_whole, map(_value, ids))):
         return False
     cells = {
         (row, column): _value(cell)
@@ -246,15 +245,16 @@ def _are_names(ids: list[str], inner: list[list[str]], path: Path) -> bool:
         if not _is_blank(cell)
     }
     # Were they delays, they would be like the others: as symmetric, as precise, and as irregular.
-    if any(cells.get((column, row)) != cell for (row, column), cell in cells.items()):
+    is_skewed = any(cells.get((column, row)) != cell for (row, column), cell in cells.items())
+    is_finer = not any(map(_is_whole, cells.values()))
+    is_counted = ids == [str(int(float(_value(ids[0]))) + step) for step in range(len(ids))]
+    if ids == ["0", "1"] or (len(ids) > 2 and (is_skewed or is_finer or is_counted)):
         return True
-    is_finer = all(isinstance(cell, float) and cell % 1 for cell in cells.values())
-    is_counted = all(float(one) + 1 == float(following) for one, following in pairwise(ids))
-    if ids == ["0", "1"] or (len(ids) > 2 and (is_finer or is_counted)):
-        return True
+    if not is_skewed and not all(map(str.isdecimal, ids)):  # written as measurements are
+        return False
     raise InputError(
-        f"{path}: its first row and column could be names or delays, as the table is symmetric "
-        "and its diagonal is blank. If they are names, put a word such as id in the first cell. "
+        f"{path}: its first row and column could be names or delays, as they are alike "
+        "and the diagonal is blank. If they are names, put a word such as id in the first cell. "
         "If not, add a header with the regions' names"
     )
 
@@ -262,6 +262,10 @@ def _are_names(ids: list[str], inner: list[list[str]], path: Path) -> bool:
 def _value(cell: str) -> float | str:
     number = parse_number(cell.replace(",", "."), ".")
     return cell if number is None else float(number)
+
+
+def _is_whole(value: float | str) -> bool:
+    return isinstance(value, float) and value.is_integer()
 
 
 def _number_and_unit(cell: str) -> tuple[str, str]:
