@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from p2psim.core.settings import Count
+from p2psim.core.settings import Count, Whole
 from p2psim.simulation.handlers.declarations import (
     Array,
     Int8,
@@ -44,6 +44,7 @@ __all__ = [
     "Share",
     "Size",
     "Timer",
+    "Whole",
     "Workload",
     "array_of",
     "up_to",

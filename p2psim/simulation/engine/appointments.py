@@ -43,7 +43,7 @@ def keep_appointment(engine: Any) -> bool:
         return bool(record_at(engine.row, ROW).session & 1)
     if job.number + 1 < job.count:
         block = _new_job(engine, protocol, job.kind, job.number + 1, job.count, job.begin)
-        post_timer(engine, _due(engine, record_at(block, JOB)), block)
+        post_timer(engine, _due(engine, record_at(block, JOB)), 0, block)
     while protocol.members_online:
         protocol.workload_draws += 1
         place = whole_below(draw_number(protocol.workload_draws), engine.online)

@@ -36,8 +36,8 @@ def post_message(engine: Any, receiver: int, envelope: int, size: int, is_reliab
 
 
 @inlined
-def post_timer(engine: Any, due: int, envelope: int) -> None:
-    _post(engine, due, engine.peer, envelope, due)
+def post_timer(engine: Any, due: int, peer: int, envelope: int) -> None:
+    _post(engine, due, peer, envelope, due)
 
 
 @service

@@ -8,7 +8,7 @@ import numpy as np
 from p2psim.core.draws import draw_number, whole_below
 from p2psim.core.jit import inlined, python_or_inlined
 from p2psim.core.units import MAX_SECONDS, SECOND
-from p2psim.simulation.engine.accessors import member, role_of, word_at
+from p2psim.simulation.engine.accessors import member, role_of, row_of, word_at
 from p2psim.simulation.engine.accounts import account_send
 from p2psim.simulation.engine.addresses import array_at, ask_python, record_at
 from p2psim.simulation.engine.failures import fail
@@ -44,9 +44,11 @@ def send(address: int, kind: int, receiver: int, size: int, reliable: int) -> in
 
 
 @service
-def set_timer(address: int, kind: int, delay: float) -> int:
+def set_timer(address: int, kind: int, owner: int, delay: float) -> int:
     """Returns the timer's envelope, and leaves its handle in the protocol's `last_handle`."""
     protocol, engine = record_at(address, PROTOCOL), _engine(address)
+    if not 0 <= owner < engine.peers:
+        fail("there is no peer {} to notify. They are 0 to {}", owner, engine.peers - 1)
     if not 0 <= delay <= MAX_SECONDS:
         fail("a timer's delay must be from zero to 100 years, not {} s", delay)
     block = take_block(engine.pool, protocol.envelopes[np.uint64(kind)])
@@ -55,9 +57,11 @@ def set_timer(address: int, kind: int, delay: float) -> int:
     protocol.last_handle = serial << _HANDLE_CELL_BITS | (block - engine.pool.start) >> CELL_BITS
     envelope = record_at(block, ENVELOPE)
     envelope.handle, envelope.kind = protocol.last_handle, kind
-    envelope.session = record_at(engine.row, ROW).session
-    envelope.owner = protocol.number << PEER_BITS | engine.peer
-    post_timer(engine, engine.now + int(np.rint(delay * SECOND)), block)
+    envelope.session = record_at(row_of(address, owner), ROW).session
+    envelope.owner = protocol.number << PEER_BITS | owner
+    if not envelope.session & 1 or role_of(protocol, owner) < 0:
+        envelope.handle = 0  # its owner is not there to hear it
+    post_timer(engine, engine.now + int(np.rint(delay * SECOND)), owner, block)
     return block
 
 

@@ -4,10 +4,11 @@ import inspect
 import numbers
 import re
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+import pydantic
 from pydantic import ConfigDict, ValidationError, create_model
 
 from p2psim.core.errors import InputError, SettingError, suggestion
@@ -82,6 +83,7 @@ class Definition:
         self.kinds = [EventKind(_handler(names, name, "peer")) for name in ("on_join", "on_leave")]
         self.first_message = len(self.kinds) + len(timers)
         self.kinds += [_event_kind(names, cls, reader) for cls in timers + messages]
+        self._check = _handler(names, "check_settings", "settings")
         self.reachable = Reachable(handler for handler, _, _ in self.kinds if handler)
         for function, tree in self.reachable.trees.items():
             AliasChecker(function.__code__.co_filename, reader.containers).visit(tree)
@@ -98,7 +100,7 @@ class Definition:
                     raise SettingError("code", "handlers have one file for all. Give it a setting")
                 settings.append(self.validated(own | (role.model_extra or {})))
             except SettingError as error:
-                raise SettingError(f"roles.{name}.{error.key}", error.message) from None
+                raise SettingError(f"roles.{name}.{error.key}".rstrip("."), error.message) from None
         return deployment, settings
 
     def workloads(self, settings: Settings) -> dict[int, int]:
@@ -113,14 +115,27 @@ class Definition:
         return counts
 
     def validated(self, given: Mapping[str, Any]) -> Settings:
-        try:
-            settings = self._settings_model.model_validate(dict(given))
-        except ValidationError as error:
-            raise first_problem(error, dict(given)) from None
+        settings = self._parsed(values := dict(given))
+        for name, default in _derived_defaults(self.names.get("Settings", object)).items():
+            if name not in given:
+                with blame_user(f"the default of {name}"):
+                    values[name] = default(settings)
+                settings = self._parsed(values)
         for name, value in settings:
             if isinstance(value, int) and not -INT.limit <= value < INT.limit:
                 raise SettingError(name, "does not fit a whole number of 64 bits")
+        if check := self._check:
+            with blame_user("check_settings"):
+                complaint = _complaint(check, settings)
+            if complaint:
+                raise SettingError("", complaint)
         return settings
+
+    def _parsed(self, values: dict[str, Any]) -> Settings:
+        try:
+            return self._settings_model.model_validate(values)
+        except ValidationError as error:
+            raise first_problem(error, values) from None
 
     def layout(self, *settings: Settings) -> Layout:
         """With the settings of several roles, each size is the largest that any gives it."""
@@ -162,7 +177,23 @@ def _settings(cls: type) -> tuple[type[Settings], Struct]:
         except InputError as error:
             raise InputError(f"Settings.{name}: {error}") from None
         fields[name] = (hints[name], getattr(cls, name, ...))
+    for name in _derived_defaults(cls):
+        fields[name] = (hints[name], pydantic.Field(None, validate_default=False))
     return create_model("Settings", __base__=_AsWritten, **fields), struct
+
+
+def _derived_defaults(cls: type) -> dict[str, Callable[[Settings], Any]]:
+    """The defaults that are functions of the other settings."""
+    defaults = {name: getattr(cls, name, None) for name in annotations_of(cls)}
+    return {name: each for name, each in defaults.items() if isinstance(each, FunctionType)}
+
+
+def _complaint(check: FunctionType, settings: Settings) -> str | None:
+    try:
+        check(settings)
+    except ValueError as error:
+        return str(error) or "check_settings refuses them"
+    return None
 
 
 class _AsWritten(Settings):

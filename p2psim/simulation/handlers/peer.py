@@ -69,8 +69,12 @@ class Peer:
 
     def set_timer(self, timer: Timer, delay: float) -> int:
         """Returns a handle for `cancel_timer`. The timer dies if the peer leaves first."""
-        self._fill(services.set_timer(self._protocol, self._timer_kind(timer), delay), timer)
+        self.notify(self.id, timer, delay)
         return self._last_handle
+
+    def notify(self, other: int, timer: Timer, delay: float) -> None:
+        """Set a timer on another peer, if that one is online. Nothing crosses the network."""
+        self._fill(services.set_timer(self._protocol, self._timer_kind(timer), other, delay), timer)
 
     def cancel_timer(self, handle: int) -> None:
         """Nothing happens if the timer is gone already, or if the handle is 0."""

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from p2psim.core.arrays import Bools, Floats
+from p2psim.core.arrays import Bools, Floats, Ints
 from p2psim.core.errors import InputError
 from p2psim.core.units import SECOND
 from p2psim.simulation.metrics import Summing
 from p2psim.simulation.network.view import NetworkView
+from p2psim.traces.intervals import Intervals
 from p2psim.traces.trace import Trace
 
 if TYPE_CHECKING:
@@ -55,6 +56,16 @@ class Outcome:
         """(sessions, 2): the times at which a peer joins and leaves."""
         offsets, edges = self.trace.up
         return edges[offsets[peer] : offsets[peer + 1]].reshape(-1, 2) / SECOND
+
+    def online_at(self, times: ArrayLike, peers: ArrayLike | None = None) -> Bools:
+        """(peers, times): who is online when. With `peers`, a bool for each time and its peer."""
+        instants = np.rint(np.multiply(times, SECOND)).astype(np.int64)
+        instants = np.minimum(instants, self.trace.span - 1)  # the run's end is no departure
+        if peers is None:
+            peers = np.arange(self.trace.peers).reshape(-1, *[1] * instants.ndim)
+        elif not np.all((np.asarray(peers) >= 0) & (np.asarray(peers) < self.trace.peers)):
+            raise InputError(f"`peers` must be numbers from 0 to {self.trace.peers - 1}")
+        return _is_inside(self.trace.up, np.asarray(peers, np.int64), instants)
 
     def record(
         self,
@@ -103,3 +114,14 @@ class Outcome:
         )
         values, times, peers = (each.ravel() for each in columns)
         self._protocol.recorder.add_all(name, values, kind, times, peers, unit)
+
+
+def _is_inside(intervals: Intervals, peers: Ints, times: Ints) -> Bools:
+    """Whether an odd number of the peer's edges have passed, by a binary search for all at once."""
+    peers, times = np.broadcast_arrays(peers, times)
+    low, high = intervals.offsets[peers], intervals.offsets[peers + 1]
+    while (is_open := low < high).any():
+        middle = (low + high) // 2
+        has_passed = is_open & (intervals.edges.take(middle, mode="clip") <= times)
+        low, high = np.where(has_passed, middle + 1, low), np.where(has_passed, high, middle)
+    return np.asarray(low % 2 == 1)  # as each peer's edges begin at an even place
