@@ -62,7 +62,6 @@ def is_type_of(kind: type, given: Any) -> bool:
     )
 
 
-@cache
 def link_services() -> None:
     """Compile all services, or read them from the cache. Handlers can be loaded after this."""
     failure_record()
@@ -78,9 +77,11 @@ def service(function: Function) -> Function:
         *map(_NUMBA_TYPES.get, parameters.values())
     )
     kernel, symbol = no_alloc_kernel(function), f"p2psim.{function.__name__}"
-    _LINKERS.append(
-        lambda: llvmlite.binding.add_symbol(symbol, compiled_address(kernel, signature.args))
-    )
+
+    @_LINKERS.append
+    @cache
+    def link() -> None:
+        llvmlite.binding.add_symbol(symbol, compiled_address(kernel, signature.args))
 
     @wraps(function)
     def call(*arguments: Any) -> Any:

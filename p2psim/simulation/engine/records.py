@@ -104,6 +104,10 @@ PROTOCOL = np.dtype(
         ("log", np.int64),  # a MESSAGE_LOG, or 0
         ("uptime", np.int64),  # Python functions, for `ask_python`
         ("forecast", np.int64),
+        ("sort_by_hash", np.int64),
+        ("by_hash", np.int64),  # (peers,) int32, once that has been called: see hashes.py
+        ("salt", np.int64),
+        ("start", np.int64),
         ("traffic", np.int64, (COUNTERS,)),
         ("early_traffic", np.int64, (COUNTERS,)),  # the part of it that was sent in the warm-up
         ("envelopes", FREE_LIST, (MAX_KINDS,)),

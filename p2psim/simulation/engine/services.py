@@ -91,7 +91,7 @@ def copy_view(address: int) -> int:
     engine = _engine(address)
     views = engine.views
     size = array_at(views.sizes + engine.peer * views.row_bytes, (1,), _INT64)[0]
-    block, peers = _new_list(engine, size)
+    block, peers = new_list(engine, size)
     first = views.peers + engine.peer * views.row_bytes
     for place in range(size):
         peers[place] = array_at(first + place * views.entry_bytes, (1,), _INT32)[0]
@@ -107,7 +107,7 @@ def bootstrap(address: int, count: int) -> int:
     row = record_at(engine.row, ROW)
     own_place = member(engine, engine.peer).place if row.session & 1 else engine.online
     others = engine.online - (row.session & 1)
-    block, peers = _new_list(engine, min(count, protocol.members_online - (row.session & 1)))
+    block, peers = new_list(engine, min(count, protocol.members_online - (row.session & 1)))
     # A partial Fisher-Yates shuffle, which is then undone, so that no other protocol can tell.
     found = drawn = 0
     while found < len(peers):
@@ -188,7 +188,7 @@ def _reserve(engine: Any, size: int) -> int:
 
 
 @inlined
-def _new_list(engine: Any, size: int) -> tuple[int, Any]:
+def new_list(engine: Any, size: int) -> tuple[int, Any]:
     block = _reserve(engine, 8 * (1 + list_capacity(size)))
     array_at(block, (1,), _INT64)[0] = size
     return block, array_at(block + 8, (size,), _INT64)

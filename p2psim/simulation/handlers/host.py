@@ -14,6 +14,7 @@ from p2psim.core.settings import Settings
 from p2psim.core.usercode import UserCodeError, user_error
 from p2psim.simulation.engine.addresses import CACHE_LINE, address_of, aligned_bytes
 from p2psim.simulation.engine.appointments import appoint_start, appoint_workload
+from p2psim.simulation.engine.hashes import peers_by_hash
 from p2psim.simulation.engine.pool import whole_cells
 from p2psim.simulation.engine.records import JOB, JOIN, PROTOCOL, ROW
 from p2psim.simulation.engine.streams import first_counters
@@ -72,6 +73,8 @@ class HandlerHost:
         self._record["first_message"] = definition.first_message
         self._record["draws"] = first_counter(world.seed, label, "messages")
         self._record["workload_draws"] = first_counter(world.seed, label, "workloads")
+        self._record["salt"] = first_counter(world.seed, "hash")
+        self.answer_with("sort_by_hash", self._sort_by_hash)
         self._record["layout"][list(layout.table)] = list(layout.table.values())
         for kind, size in enumerate(layout.envelope_bytes):
             is_job = kind == JOIN or kind in self._workloads
@@ -91,7 +94,7 @@ class HandlerHost:
 
     def start(self, *, compiled: bool, time: int = 0) -> None:
         """Take a place on the engine, and begin at `time` ns."""
-        self._record["number"] = self._world.engine.add(self)
+        self._record["number"], self._record["start"] = self._world.engine.add(self), time
         if time:
             self._record["hears_from"] = time + 1
             appoint_start(self.address, time)
@@ -137,6 +140,11 @@ class HandlerHost:
         self._world.engine.catch_up()
         counts = self._record["traffic"] - self._record["early_traffic"]
         return traffic_metrics(self._label, counts, with_reasons=self._world.queues.exist)
+
+    def _sort_by_hash(self, *_: float) -> float:
+        order = peers_by_hash(int(self._record["salt"]), len(self._rows))
+        self._record["by_hash"] = self._keep(order)
+        return 0.0
 
     def _keep(self, array: NDArray[Any]) -> int:
         """The address of an array that lives as long as the protocol does."""

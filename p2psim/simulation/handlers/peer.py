@@ -7,7 +7,7 @@ attributes, and the few methods that depend on the protocol's own classes.
 from typing import Any
 
 from p2psim.core.units import SECOND
-from p2psim.simulation.engine import services
+from p2psim.simulation.engine import hashes, services
 from p2psim.simulation.handlers.declarations import Message, Timer
 from p2psim.simulation.handlers.randomness import Random
 from p2psim.simulation.handlers.tables import FIRST_VALUE_WORD
@@ -27,7 +27,9 @@ class Peer:
     _protocol: int  # the address of its PROTOCOL record
     _nanoseconds: int
     _warmup: int
+    _start: int
     _end: int
+    _salt: int
     _last_handle: int
 
     @property
@@ -38,6 +40,11 @@ class Peer:
     def warmup(self) -> float:
         """The time from which what is recorded counts."""
         return float(self._warmup) / SECOND
+
+    @property
+    def start(self) -> float:
+        """The time at which the protocol begins."""
+        return float(self._start) / SECOND
 
     @property
     def duration(self) -> float:
@@ -83,6 +90,14 @@ class Peer:
     def bootstrap(self, count: int = 1) -> list[int]:
         """That many distinct other peers that are online now, or all if there are fewer."""
         return self._peers_at(services.bootstrap(self._protocol, count))
+
+    def hash(self, number: int) -> int:
+        """62 random bits, which depend only on the number and the seed: all peers get the same."""
+        return hashes.salted_hash(self._salt, self.random._whole(number))
+
+    def bootstrap_between(self, low: int, high: int, count: int = 1) -> list[int]:
+        """As `bootstrap`, of the peers for which `low <= hash(other) < high`."""
+        return self._peers_at(hashes.bootstrap_between(self._protocol, low, high, count))
 
     def record(self, name: str, value: float, unit: str = "") -> None:
         """Note a value. `<protocol>.<name>` is the mean of all peers', and has percentiles."""

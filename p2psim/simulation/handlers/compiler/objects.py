@@ -49,6 +49,7 @@ make_attribute_wrapper(PeerType, "protocol", "_protocol")
 make_attribute_wrapper(RandomType, "row", "_row")
 
 _ENGINE_FIELDS = {"population": "peers", "_nanoseconds": "now", "_warmup": "warmup", "_end": "end"}
+_PROTOCOL_CONSTANTS = {"_start": "start", "_salt": "salt"}
 
 
 @infer_getattr
@@ -75,7 +76,8 @@ class _PeerAttributes(AttributeTemplate):  # type: ignore[misc]
             return StructType(getattr(kind.shape, name))
         if name == "random":
             return RandomType()
-        return types.int64 if name in (*_ENGINE_FIELDS, "_last_handle") else None
+        is_number = name in (*_ENGINE_FIELDS, *_PROTOCOL_CONSTANTS, "_last_handle")
+        return types.int64 if is_number else None
 
 
 @lower_getattr_generic(PeerType)
@@ -86,6 +88,8 @@ def _peer_attribute(context: Any, builder: Any, kind: PeerType, peer: Any, name:
         return StructType(getattr(kind.shape, name)).pack(context, builder, protocol, address)
     if name == "random":
         return RandomType().pack(context, builder, row)
+    if name in _PROTOCOL_CONSTANTS:
+        return constant_field(builder, protocol, _PROTOCOL_CONSTANTS[name])
     if name == "_last_handle":
         return record_field(builder, PROTOCOL, protocol, "last_handle")
     engine = constant_field(builder, protocol, "engine")
