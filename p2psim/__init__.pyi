@@ -5,6 +5,7 @@ from .experiments.sweep.job import sweep as sweep
 from .prediction.forecast import forecast as forecast
 from .prediction.user.checker import check_predictor as check_predictor
 from .simulation.measuring.outcome import Outcome as Outcome
+from .simulation.processes.calls import Request as Request
 from .simulation.processes.peer import Message as Message
 from .simulation.processes.peer import Peer as Peer
 from .simulation.processes.peer import seconds as seconds

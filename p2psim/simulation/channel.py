@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from simpy import Event, Timeout
+from simpy.events import NORMAL
 
 from p2psim.core.arrays import Bools
 from p2psim.core.draws import first_counter
-from p2psim.simulation.engine.relay import Relay
-from p2psim.simulation.network.routes import LOST, transit_of
+from p2psim.simulation.engine.relay import Relay, transit_now
+from p2psim.simulation.network.routes import LOST
 from p2psim.simulation.traffic import (
     DELIVERED,
     NOT_RUNNING,
@@ -23,10 +23,23 @@ from p2psim.simulation.traffic import (
 from p2psim.simulation.world import World
 
 
+class _Arrival:
+    """As much of an event as SimPy's queue needs. Nobody can wait for it."""
+
+    __slots__ = ("callbacks", "content", "logged", "receiver", "traffic")
+    _ok = True
+    callbacks: tuple[Callable[["_Arrival"], None]]
+    receiver: int
+    content: Any
+    traffic: list[int]  # the counters in which it was sent
+    logged: int  # its number in the message log, or 0
+
+
 class Channel:
     """One protocol's messages. `deliver(receiver, content)` is called with each that arrives.
 
-    A user's protocol gives its `members`. Only such a channel has a warm-up and a message log.
+    A user's protocol gives its `members`. Only such a channel has a warm-up and a message log,
+    in which `kind_of(content)` names each message.
     """
 
     def __init__(
@@ -35,43 +48,41 @@ class Channel:
         name: str,
         deliver: Callable[[int, Any], None],
         members: Bools | None = None,
+        kind_of: Callable[[Any], str] = lambda _: "message",
     ) -> None:
-        self._world, self._name, self._deliver = world, name, deliver
+        self._world, self._name, self._deliver, self._kind_of = world, name, deliver, kind_of
         self._members = None if members is None or members.all() else members
         self._warmup = 0 if members is None else world.warmup
         self._log = None if members is None else world.log_of(name, [])
         self._counter = first_counter(world.seed, name, "messages")
         self._traffic: list[int] = new_traffic().tolist()
         self._early_traffic: list[int] = new_traffic().tolist()  # which does not count
+        self._on_arrival = (self._arrive,)
         self._relay: Relay | None = None  # for those that need the engine's queues or connections
 
     def send(
-        self,
-        sender: int,
-        receiver: int,
-        size: int,
-        content: Any,
-        reliable: bool = False,
-        kind: str = "message",
+        self, sender: int, receiver: int, size: int, content: Any, reliable: bool = False
     ) -> None:
-        """`kind` names it in the message log."""
-        world = self._world
+        world, log = self._world, self._log
         if not world.is_online[sender]:
             return
         if reliable or world.queues.exist:
-            self._send_by_engine(sender, receiver, size, content, reliable, kind)
+            self._send_by_engine(sender, receiver, size, content, bool(reliable))
             return
-        now = world.now
-        traffic = self._traffic if now >= self._warmup else self._early_traffic
-        count_sent(traffic, size)
-        logged = self._log.send(now, sender, receiver, kind, size) if self._log else 0
+        env, arrival = world.env, _Arrival()
+        arrival.traffic = self._traffic if env._now >= self._warmup else self._early_traffic
+        count_sent(arrival.traffic, size)
+        arrival.logged = (
+            log.send(world.now, sender, receiver, self._kind_of(content), size) if log else 0
+        )
         self._counter += 1
-        delay = transit_of(world.routes, sender, receiver, self._counter)
+        delay = transit_now(world.engine.address, sender, receiver, self._counter)
         if delay == LOST:
-            self._end(traffic, logged, ON_LINK)
+            self._end(arrival, ON_LINK)
         else:
-            message = receiver, content, traffic, logged
-            Timeout(world.env, delay, message).callbacks.append(self._arrive)
+            arrival.callbacks = self._on_arrival
+            arrival.receiver, arrival.content = receiver, content
+            env.schedule(arrival, NORMAL, delay)  # type: ignore[arg-type]
 
     def metrics(self) -> dict[str, float]:
         self._world.engine.catch_up()
@@ -81,7 +92,7 @@ class Channel:
         return traffic_metrics(self._name, traffic, with_reasons=self._world.queues.exist)
 
     def _send_by_engine(
-        self, sender: int, receiver: int, size: int, content: Any, reliable: bool, kind: str
+        self, sender: int, receiver: int, size: int, content: Any, reliable: bool
     ) -> None:
         world, log = self._world, self._log
         if self._relay is None:
@@ -90,19 +101,19 @@ class Channel:
         before = log.wanted if log else 0
         self._relay.send(sender, receiver, size, reliable, content)
         if log and log.wanted > before:
-            log.name(log.wanted, kind)
+            log.name(log.wanted, self._kind_of(content))
 
-    def _arrive(self, arrival: Event) -> None:
-        receiver, content, traffic, logged = arrival._value
+    def _arrive(self, arrival: _Arrival) -> None:
+        receiver = arrival.receiver
         if self._members is not None and not self._members[receiver]:
-            self._end(traffic, logged, NOT_RUNNING)
+            self._end(arrival, NOT_RUNNING)
         elif self._world.is_online[receiver]:
-            self._end(traffic, logged, DELIVERED)
-            self._deliver(receiver, content)
+            self._end(arrival, DELIVERED)
+            self._deliver(receiver, arrival.content)
         else:
-            self._end(traffic, logged, OFFLINE)
+            self._end(arrival, OFFLINE)
 
-    def _end(self, traffic: list[int], logged: int, fate: int) -> None:
-        count_end(traffic, fate)
-        if logged and self._log:
-            self._log.end(logged, self._world.now, fate)
+    def _end(self, arrival: _Arrival, fate: int) -> None:
+        count_end(arrival.traffic, fate)
+        if arrival.logged and self._log:
+            self._log.end(arrival.logged, self._world.now, fate)

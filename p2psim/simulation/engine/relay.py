@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from p2psim.core.arrays import Bools, Ints
-from p2psim.core.draws import first_counter
+from p2psim.core.draws import draw_number, first_counter
 from p2psim.core.errors import InputError
 from p2psim.core.jit import no_alloc_kernel
+from p2psim.simulation.engine.accessors import routes_of
 from p2psim.simulation.engine.addresses import address_of, record_at
 from p2psim.simulation.engine.journeys import enter_port
 from p2psim.simulation.engine.loop import put_down_event
@@ -20,6 +21,7 @@ from p2psim.simulation.engine.outbox import flush
 from p2psim.simulation.engine.pool import whole_cells
 from p2psim.simulation.engine.records import ENGINE, ENVELOPE, PROTOCOL, ROW
 from p2psim.simulation.engine.services import send
+from p2psim.simulation.network.routes import transit
 
 if TYPE_CHECKING:
     from p2psim.simulation.engine.engine import Engine
@@ -80,3 +82,9 @@ def enter_port_now(address: int, port: int, now: int, size: int) -> tuple[int, i
     engine = record_at(address, ENGINE)
     flush(address)
     return enter_port(engine, port, now, size, True)
+
+
+@no_alloc_kernel
+def transit_now(address: int, sender: int, receiver: int, counter: int) -> int:
+    """`routes.transit` on the engine's routes. Passing arrays from Python would cost far more."""
+    return transit(routes_of(record_at(address, ENGINE)), sender, receiver, draw_number(counter))

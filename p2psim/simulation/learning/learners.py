@@ -7,11 +7,12 @@ Likewise all the forecasts of a model are made together, when it is replaced.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from p2psim.core.arrays import UNKNOWN, UP, Floats, Histories, Ints
+from p2psim.core.arrays import UNKNOWN, Floats, Histories, Ints
 from p2psim.core.errors import InputError, suggestion
 from p2psim.core.progress import Progress
 from p2psim.core.streams import stream
@@ -22,6 +23,8 @@ from p2psim.prediction.catalogue import baselines, build_predictors
 from p2psim.prediction.evaluation.scoring import Scoreboard, first_appearances
 from p2psim.prediction.interface import EMPTY, Model, Queries, TrainingSets
 from p2psim.prediction.settings import BASELINES, LAST_STATE
+from p2psim.prediction.user.adapter import UserPredictor
+from p2psim.simulation.learning.own import OwnForecasts, Uptimes
 from p2psim.simulation.learning.watching import Watching
 from p2psim.simulation.part import NEVER, Findings, Part
 from p2psim.simulation.settings import PredictionSettings
@@ -73,7 +76,7 @@ class Learners(Part):
         self._untrained = self._untrained_models()
         self._models = [_ModelIndex(self._untrained, 0)] * peers
         self._scored_until = np.full(peers, self._samples_before(self.first_training))
-        self._appeared = first_appearances(watching.truth)
+        self._read_truth()
         self._trainings = self._histories_held = self._forecasts = self._untrained_forecasts = 0
 
     def peer_joined(self, peer: int) -> int:
@@ -87,6 +90,8 @@ class Learners(Part):
             catch_up()
         if peer in self._pending or len(self._pending) >= self._batch:
             self._fit_pending()
+        for forecasts in self._own.values():
+            forecasts.forget(peer)
         now = self._world.now
         self._pending[peer] = self.watching.reach(peer, self._samples_before(now))
         self._training_due[peer] = now + self._retrain - (now - self.first_training) % self._retrain
@@ -95,7 +100,15 @@ class Learners(Part):
     def retrace(self, trace: Trace) -> None:
         """Follow a trace that has replaced the world's, and differs from it only from now on."""
         self.watching.truth[:] = trace.sample(self.interval / SECOND)
-        self._appeared = first_appearances(self.watching.truth)
+        self._read_truth()
+
+    def watch(self, peer: int, other: int) -> None:
+        self._finish_training(peer)  # on the list that it had then
+        self.watching.watch(peer, other)
+
+    def unwatch(self, peer: int, other: int) -> None:
+        self._finish_training(peer)
+        self.watching.unwatch(peer, other)
 
     def held(self, peer: int, others: list[int]) -> tuple[Histories, Ints, Ints]:
         """A table, and the row and reach of what `peer` now knows of each of `others`."""
@@ -110,15 +123,21 @@ class Learners(Part):
             if other not in slot_of:
                 raise InputError(
                     f"peer {peer} does not watch {other!r}, so it has no history or forecast of "
-                    "it. Ask only about the numbers in peer.neighbours, or peer.id"
+                    "it. Ask only about peer.id and peer.neighbours, or call peer.watch first"
                 )
         slots = [slot_of[other] for other in others]
         return table, rows[0, slots], reach[slots]
 
     def forecast(self, peer: int, others: list[int], ahead: list[int], label: str | None) -> Floats:
         """(others, ahead): by `peer`'s own model, the chance of being up so many ns from now."""
-        held = self.held(peer, others)
-        return self._forecast(peer, self._world.now, held, ahead, self.checked_label(label))
+        table, rows, reach = self.held(peer, others)
+        model, learner = self._model_of(self.checked_label(label), peer)
+        now = self._world.now
+        steps = np.array([self._nearest_step(now, time) for time in ahead], np.int64)
+        samples = np.full_like(rows, now // self.interval)
+        return model.forecast(
+            table, Queries(np.full_like(rows, learner), rows, reach, samples), steps
+        )
 
     def checked_label(self, label: str | None) -> str:
         """The label of a predictor that the scenario has; by default its best."""
@@ -129,27 +148,12 @@ class Learners(Part):
 
     def own_forecast(self, peer: int, now: int, ahead: int, label: str | None = None) -> float:
         """The same about the peer itself, at a time that may lag behind the clock."""
-        row, reach = np.array([[peer], [now // self.interval + 1]], np.int32)
-        held = self.watching.truth, row, reach
-        return float(self._forecast(peer, now, held, [ahead], self.checked_label(label))[0, 0])
+        own = self._own.get(label or self._default_label) or self._own[self.checked_label(label)]
+        return own.chance(peer, now // self.interval, self._nearest_step(now, ahead))
 
     def uptime(self, peer: int, now: int) -> float:
         """The share of a peer's own samples up to `now` at which it was up; 1 if it has none."""
-        samples = self.watching.truth[peer, : now // self.interval + 1]
-        observed = np.count_nonzero(samples != UNKNOWN)
-        return float(np.count_nonzero(samples == UP) / observed) if observed else 1.0
-
-    def _forecast(
-        self, peer: int, now: int, held: tuple[Histories, Ints, Ints], ahead: list[int], label: str
-    ) -> Floats:
-        if peer in self._pending:
-            self._fit_pending()
-        table, rows, reach = held
-        sample, into_it = divmod(now, self.interval)
-        nearest = (np.array(ahead, np.int64) + into_it + self.interval // 2) // self.interval
-        models, learner = self._models[peer]
-        queries = Queries(np.full_like(rows, learner), rows, reach, np.full_like(rows, sample))
-        return models[label].forecast(table, queries, np.maximum(nearest, 1))
+        return self._uptimes.share(peer, now // self.interval)
 
     def finish(self, findings: Findings, progress: Progress) -> None:
         """Score the forecasts still outstanding."""
@@ -166,6 +170,30 @@ class Learners(Part):
             metrics["prediction.untrained_share"] = self._untrained_forecasts / self._forecasts
         findings.metrics |= metrics
         findings.tables |= self.scoreboard.tables()
+
+    def _read_truth(self) -> None:
+        truth = self.watching.truth
+        self._appeared = first_appearances(truth)
+        self._uptimes = Uptimes(truth)
+        self._own = {
+            label: OwnForecasts(
+                truth, partial(self._model_of, label), is_pure=not isinstance(each, UserPredictor)
+            )
+            for label, each in self._predictors.items()
+        }
+
+    def _nearest_step(self, now: int, ahead: int) -> int:
+        """How many samples after the present one lies the one nearest that time; at least 1."""
+        return (ahead + now % self.interval + self.interval // 2) // self.interval or 1
+
+    def _model_of(self, label: str, peer: int) -> tuple[Model, int]:
+        self._finish_training(peer)
+        models, learner = self._models[peer]
+        return models[label], learner
+
+    def _finish_training(self, peer: int) -> None:
+        if peer in self._pending:
+            self._fit_pending()
 
     def _samples_before(self, time: int) -> int:
         return -(-time // self.interval)

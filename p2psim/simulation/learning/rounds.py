@@ -28,7 +28,7 @@ class WatchLists(NamedTuple):
     watched: Ints  # (peers, length) int32: each list, of which `filled` places are in use
     filled: Ints  # (peers,) int32
     reach: Ints  # (peers, length) int32: the watcher knows of samples [0, reach)
-    since: Ints  # (peers, length) int32: the sample at which the place was filled
+    since: Ints  # (peers, length) int32: the sample of the first round in which it is asked
     # With pings only; otherwise these two have no samples.
     listened: Bools  # (peers, samples): the watcher was online all through the round
     answered: Ints  # (peers, samples, ceil(length / 8)) uint8: a bit for each place
@@ -91,7 +91,8 @@ def settle_round(
         if watch.listened.size:
             watch.listened[peer, round_.sample] = presence[peer] == _ONLINE
         for place in range(watch.filled[peer]):
-            _ask(watch, round_, transport, peer, place)
+            if watch.since[peer, place] <= round_.sample:
+                _ask(watch, round_, transport, peer, place)
 
 
 class _Transport(NamedTuple):

@@ -1,6 +1,7 @@
 """Watch lists, and the histories that reach each peer through them."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -32,7 +33,8 @@ MAX_PINGS = 40_000_000_000  # a bit each
 class Watching:
     """At each sample time, online peers fill their lists from their views and ask each one listed.
 
-    A place keeps its peer for good. A copy of a history is stored as how far it reaches.
+    A place keeps its peer, unless a protocol changes it. A copy of a history is stored as how far
+    it reaches.
     """
 
     def __init__(self, world: World, settings: PredictionSettings, *, uniform: bool) -> None:
@@ -51,6 +53,8 @@ class Watching:
         self._world = world
         self._is_ideal = settings.observe == "ideal"
         self._traffic = new_traffic()
+        self._next_round = 0
+        self._chosen: defaultdict[int, set[int]] = defaultdict(set)  # by protocols, for each peer
         self._watch = WatchLists(
             watched=np.full((peers, self.length), EMPTY, np.int32),
             filled=np.zeros(peers, np.int32),
@@ -67,6 +71,34 @@ class Watching:
 
     def neighbours(self, peer: int) -> Ints:
         return self._watch.watched[peer, : self._watch.filled[peer]]
+
+    def watch(self, peer: int, other: int) -> None:
+        """Keep `other` on the list. If that is full, one that no protocol chose makes room."""
+        listed, chosen, watch = self.neighbours(peer).tolist(), self._chosen[peer], self._watch
+        if other == peer:
+            return
+        if other not in listed:
+            if len(listed) == self.length:
+                self.unwatch(peer, self._replaceable(peer, listed))
+            place = watch.filled[peer]
+            watch.watched[peer, place], watch.since[peer, place] = other, self._next_round
+            watch.filled[peer] += 1
+        chosen.add(other)
+
+    def unwatch(self, peer: int, other: int) -> None:
+        """The last on the list moves into the free place, with all that is known of it."""
+        listed, watch = self.neighbours(peer).tolist(), self._watch
+        if other not in listed:
+            return
+        place, last = listed.index(other), len(listed) - 1
+        for array, blank in (watch.watched, EMPTY), (watch.reach, 0), (watch.since, 0):
+            array[peer, place] = array[peer, last]
+            array[peer, last] = blank
+        answered = np.unpackbits(watch.answered[peer], axis=1, bitorder="little")
+        answered[:, place] = answered[:, last]
+        watch.answered[peer] = np.packbits(answered, axis=1, bitorder="little")
+        watch.filled[peer] -= 1
+        self._chosen[peer].discard(other)
 
     def reach(self, peer: int, own: int) -> Ints:
         """(1 + length,): how far a peer's histories now reach, starting with its `own`."""
@@ -92,6 +124,15 @@ class Watching:
             rows.shape
         )
 
+    def _replaceable(self, peer: int, listed: list[int]) -> int:
+        for other in reversed(listed):
+            if other not in self._chosen[peer]:
+                return other
+        raise InputError(
+            f"all {self.length:,} places on the watch list are taken by peer.watch. Free one with "
+            "peer.unwatch, or raise prediction.neighbours"
+        )
+
     def _ask_in_rounds(self) -> Process:
         world, watch = self._world, self._watch
         timeout = min(ANSWER_TIMEOUT, self.interval // 2)
@@ -100,6 +141,7 @@ class Watching:
         changes = sorted({epoch.start for epoch in world.network.epochs})
         for sample, start in enumerate(range(0, world.end - timeout, self.interval)):
             yield Alarm(world.env, start)
+            self._next_round = sample + 1
             if len(short := np.flatnonzero(world.online & (watch.filled < self.length))):
                 listed_by = np.full(world.trace.peers, EMPTY, np.int32)
                 fill_watch_lists(watch, world.overlay.views(), short, sample, listed_by)

@@ -1,14 +1,18 @@
 """Users' generators as SimPy processes that end when their peer leaves."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
-from simpy import Environment, Event
+from simpy import Environment, Event, Interrupt
 from simpy import Process as SimpyProcess
 
 from p2psim.core.errors import InputError
 from p2psim.core.usercode import user_error, users_frames
+from p2psim.simulation.processes.events import timer
 from p2psim.simulation.world import Process
+
+_ADVICE = "Yield an event, such as peer.sleep(60) or peer.receive()"
 
 
 class TaskFailure(Exception):
@@ -46,43 +50,77 @@ class Tasks:
     """The running tasks of one peer. `place` says, for an error, which peer this is and when."""
 
     def __init__(self, env: Environment, place: Callable[[], str]) -> None:
-        self._env = env
-        self._place = place
-        self._running: dict[Process, SimpyProcess] = {}
+        self.env = env
+        self.place = place
+        self.running: dict[Task, None] = {}
 
-    def spawn(self, task: Process) -> SimpyProcess:
-        if not hasattr(task, "throw"):
+    def spawn(self, generator: Process) -> "Task":
+        if not hasattr(generator, "throw"):
             raise InputError(
-                f"spawn takes a generator, as in peer.spawn(task()), and was given {task!r}"
+                f"spawn takes a generator, as in peer.spawn(task()), and was given {generator!r}"
             )
-        process = self._running[task] = self._env.process(self._drive(task))
-        return process
+        return Task(self, generator)
 
     def close(self) -> None:
         """End them all, the newest first. Their `finally` blocks run now."""
-        while self._running:
-            task, process = self._running.popitem()
-            process.interrupt()  # so that it stops waiting, and is no longer alive
-            task.close()
+        while self.running:
+            next(reversed(self.running))._close()
 
-    def _drive(self, task: Process) -> Process:
-        resume, news = task.send, None
+
+class Task(SimpyProcess):
+    """A SimPy process that can be closed, and whose errors reach other tasks as they are."""
+
+    __slots__ = ("_generator", "_is_closed", "_target", "_tasks", "env")
+
+    def __init__(self, tasks: Tasks, generator: Process) -> None:
+        super().__init__(tasks.env, generator)
+        self._tasks, self._is_closed = tasks, False
+        tasks.running[self] = None
+
+    def interrupt(self, cause: Any = None) -> None:
+        if not self._is_closed:  # a parent's `finally` may stop a child that was closed before it
+            super().interrupt(cause)
+
+    def _resume(self, event: Event) -> None:
+        """Run the generator until it waits for an event that is still to come."""
+        env, generator = self.env, self._generator
+        env._active_proc = self
         try:
-            while task in self._running:
-                event = resume(news)
-                if not isinstance(event, Event):
-                    advice = "Yield an event, such as peer.sleep(60) or peer.receive()"
-                    resume, news = task.throw, TypeError(f"{event!r} was yielded. {advice}")
-                    continue
-                try:
-                    resume, news = task.send, (yield event)
-                except TaskFailure as failure:
-                    resume, news = task.throw, failure.error
-                except Exception as error:
-                    resume, news = task.throw, error
+            while True:
+                event = generator.send(event._value) if event._ok else self._throw(event)
+                while not isinstance(event, Event):
+                    event = generator.throw(TypeError(f"{event!r} was yielded. {_ADVICE}"))
+                if event.callbacks is not None:
+                    event.callbacks.append(self._resume)
+                    self._target = event
+                    break
         except StopIteration as end:
-            return end.value
+            self._end().succeed(end.value)
         except (Exception, SystemExit) as error:
-            raise TaskFailure(self._place(), error) from None
-        finally:
-            self._running.pop(task, None)
+            self._end().fail(TaskFailure(self._tasks.place(), error))
+        env._active_proc = None
+
+    def _throw(self, failed: Event) -> Event:
+        failed.defused, error = True, failed._value
+        return self._generator.throw(error.error if isinstance(error, TaskFailure) else error)
+
+    def _close(self) -> None:
+        self._is_closed = True
+        self._target.callbacks.remove(self._resume)
+        self._end().succeed()
+        self._generator.close()
+
+    def _end(self) -> Event:
+        del self._tasks.running[self]
+        return self
+
+
+def repeat(env: Environment, function: Callable[[], Any], first: int, period: int) -> Process:
+    """Call a function every `period` ns until interrupted. A turn that overruns delays the next."""
+    due = env.now + first
+    with suppress(Interrupt):
+        while True:
+            yield timer(env, due - env.now)
+            if isinstance(turn := function(), Generator):
+                yield from turn
+            due = max(due + period, env.now)

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from p2psim import InputError
 from p2psim.core.arrays import UNKNOWN
 from p2psim.core.units import SECOND
 from p2psim.simulation.learning import learners
+from p2psim.traces.replay.events import forced
 from tests.simulation.builders import fixed_delay, random_sessions, simulation_of, trace_of
 
 HOUR, DAY = 3600, 86_400
@@ -222,3 +225,21 @@ def test_watch_lists_hold_only_peers_from_the_view():
     assert simulation.learners.watching.neighbours(7).tolist() == first_view
     simulation.world.env.run(3 * HOUR * SECOND)
     assert len(set(simulation.learners.watching.neighbours(7).tolist()) - {7}) == 10
+
+
+def test_own_forecasts_made_early_equal_those_made_one_by_one():
+    week = trace_of(sessions_of_a_week(), 7 * DAY)
+    simulation = simulation_of(week, overlay={"protocol": "uniform"}, prediction=PREDICTION)
+    world, models, rng = simulation.world, simulation.learners, np.random.default_rng(1)
+    for minute in range(70 * 60, 102 * 60, 37):  # across two trainings
+        world.env.run(minute * 60 * SECOND)
+        if minute == 70 * 60 + 37 * 20:
+            models.retrace(forced(week, [0, 1], world.now, up=False))
+        for peer, label in product(range(4), ("seasonal", "bagged_ngram", "usual_state")):
+            ahead = rng.integers(DAY * SECOND, size=3).tolist()
+            quick = [models.own_forecast(peer, world.now, time, label) for time in ahead]
+            assert quick == models.forecast(peer, [peer], ahead, label)[0].tolist()
+            own = models.watching.truth[peer, : minute // 60 + 1]
+            assert models.uptime(peer, world.now) == own.mean()
+    assert not models.watching.truth[:2, 83:].any()
+    assert (models.watching.truth[:, :83] == week.sample(HOUR)[:, :83]).all()

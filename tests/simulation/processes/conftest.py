@@ -10,7 +10,6 @@ from tests.simulation.builders import fixed_delay, simulation_of, trace_of
 def play(tmp_path):
     """Runs `protocol` from the source, and returns the metrics and each peer's state."""
 
-    @isolated()
     def run(source, sessions=([(0, 100)],) * 2, duration=100, settings=None, **scenario):
         path = tmp_path / "mine.py"
         path.write_text(textwrap.dedent(source))
@@ -20,6 +19,8 @@ def play(tmp_path):
             protocols={"mine": {"code": f"{path}:protocol", **(settings or {})}},
             **scenario,
         )
+        play.simulation = simulation
         return simulation.run(), [peer.state for peer in simulation.protocols[0].peers]
 
-    return run
+    play = isolated()(run)
+    return play
