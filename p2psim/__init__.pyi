@@ -1,5 +1,6 @@
 from .core.errors import InputError as InputError
 from .core.version import __version__ as __version__
+from .experiments.plot import plot as plot
 from .experiments.run import run as run
 from .experiments.sweep.job import sweep as sweep
 from .prediction.forecast import forecast as forecast

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from p2psim.cli import infer, predict, scenarios, sweeps, trace
+from p2psim.cli import infer, plot, predict, scenarios, sweeps, trace
 from p2psim.cli.output import say
 from p2psim.core.errors import InputError, out_of_memory
 from p2psim.core.version import __version__
@@ -23,7 +23,7 @@ for command in (
     scenarios.check,
     scenarios.run,
     sweeps.sweep,
-    sweeps.plot,
+    plot.plot,
     predict.predict,
     infer.infer,
 ):

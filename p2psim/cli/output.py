@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from p2psim.core.progress import COMPILING, Progress
+from p2psim.core.time_left import TimeLeft
 
 
 def say(message: str, style: str | None = None) -> None:
@@ -38,7 +39,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar per stage on a terminal, and a word when kernels have to be compiled."""
+    """A bar per stage on a terminal. Also when piped: the time left, and a word on compiling."""
     from rich import progress
     from rich.console import Console
 
@@ -54,11 +55,13 @@ def progress_bars() -> Iterator[Progress]:
         disable=not console.is_terminal,
     )
     tasks: dict[str, progress.TaskID] = {}
+    time_left = TimeLeft(say)
 
     def show(stage: str, done: float, total: float) -> None:
         if stage not in tasks:
             tasks[stage] = bars.add_task(stage)
         bars.update(tasks[stage], completed=done, total=total)
+        time_left(stage, done, total)
 
     with bars, _announce_compiling():
         yield show

@@ -1,9 +1,9 @@
 """How a part declares its metrics. Tables, axes, intervals and the manual all read these."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-Unit = Literal["", "%", "B", "s"]
-"""A metric in % is held as a share, from 0 to 1."""
+Unit: TypeAlias = str
+"""`s`, `B`, `%`, nothing, or any word. A metric in % is held as a share, from 0 to 1."""
 
 Kind = Literal["rate", "share", "count", "number"]
 """What one run's value can be: 0 or 1; from 0 to 1; from 0 up, as sizes and times too; anything.

@@ -3,21 +3,31 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from p2psim.core.metrics import Unit
-from p2psim.core.units import describe_duration
+from p2psim.core.units import DAY_SECONDS, HOUR_SECONDS
 from p2psim.prediction.metrics import SCORES
+from p2psim.store.metric_names import name_parts
 from p2psim.store.metrics import declaration, declared_or_guessed
 
 _MAIN = ("prediction.*.*.accuracy", "tomography.exact", "tomography.rf_error")
 _MAIN_OF_GOSSIP = ("overlay.dead_links", "overlay.largest_component", "overlay.bytes")
+# Each unit's symbol and size, and the least time that is written in it.
+_TIMES = (
+    ("d", DAY_SECONDS, 2 * DAY_SECONDS),
+    ("h", HOUR_SECONDS, 2 * HOUR_SECONDS),
+    ("min", 60, 120),
+    ("s", 1, 0.9995),
+    ("ms", 1e-3, 1e-3),
+    ("us", 1e-6, 1e-9),
+)
 
 
-def format_number(value: float, unit: Unit = "") -> str:
+def format_number(value: float, unit: str = "") -> str:
     """Counts in full, and other numbers to about four significant digits."""
     if unit == "%":
         return f"{value:.2%}" if abs(value) >= 0.001 or not value else f"{value * 100:.2g}%"
     if unit == "s":
-        return describe_duration(value)
+        symbol, size = next((each for each in _TIMES if abs(value) >= each[2]), ("s", 1, 0))[:2]
+        return f"{float(f'{value / size:.3g}'):,g} {symbol}"
     for prefix, size in (("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3)) if unit == "B" else ():
         if abs(value) >= size:
             return f"{value / size:.4g} {prefix}B"
@@ -46,7 +56,7 @@ def users_metrics(names: Iterable[str]) -> list[str]:
 
 def main_families(names: list[str]) -> list[str]:
     """Patterns for the metrics that say most about an experiment."""
-    own = (name.split(".") for name in users_metrics(names))
+    own = (name.split(".") for name in users_metrics(names) if name_parts(name).base == name)
     patterns = [".".join([p[0], *"*" * (len(p) - 2), p[-1]]) for p in own]
     # Outcomes come before costs.
     patterns.sort(key=lambda pattern: declared_or_guessed(pattern, ()).unit != "%")

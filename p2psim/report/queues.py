@@ -41,11 +41,11 @@ def _classes(queues: pd.DataFrame) -> ReportFigure:
         for axes, column in (use, "utilisation"), (wait, "wait"):
             label = f"{kind}link" if axes is use else None
             axes.barh(np.arange(len(names)) + offset, rows[column], 0.38, color=colour, label=label)
-    use.set(yticks=range(len(names)), yticklabels=map(str, names), xlabel="Share of time busy")
+    use.set(yticks=range(len(names)), yticklabels=map(str, names), xlabel="share of time busy")
     use.xaxis.set_major_formatter(PercentFormatter(1))
     use.locator_params(axis="x", nbins=5)
     use.invert_yaxis()
-    wait.set_xlabel("Mean wait in the queue (ms)")
+    wait.set_xlabel("mean wait in the queue (ms)")
     figure.legend(loc="outside upper center", ncols=2)
     caption = "For each class of bandwidth, over the time that its peers were online."
     return ReportFigure("bandwidth", "Use of uplinks and downlinks", caption, figure)
@@ -75,14 +75,14 @@ def _links(results: Results, queues: pd.DataFrame) -> ReportFigure:
         location="bottom",
         shrink=0.7,
         format=PercentFormatter(1),
-        label="Share of time busy",
+        label="share of time busy",
     )
-    left.set_title("The links' queues")
+    left.set_title("the links' queues")
     caption = "Links that have a rate, by their busier direction."
     if estimated:
         lines = _draw_network(right, graph, place, estimated, max(estimated.values()) or 1.0)
-        figure.colorbar(lines, ax=right, location="bottom", shrink=0.7, label="Mean wait (ms)")
-        right.set_title("The prober's estimate")
+        figure.colorbar(lines, ax=right, location="bottom", shrink=0.7, label="mean wait (ms)")
+        right.set_title("the prober's estimate")
         caption = (
             f"Left: {caption[0].lower()}{caption[1:]} Right: each link of the tree that the prober "
             "found from its receivers' reports alone, drawn along the routers that it runs through."

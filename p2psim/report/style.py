@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
+import pandas as pd
 from cycler import cycler
 from matplotlib.figure import Figure
 
@@ -39,6 +40,8 @@ class ReportFigure(NamedTuple):
     title: str
     caption: str
     figure: Figure
+    table: pd.DataFrame | None = None
+    """Its numbers, if they are in no other table. They are saved beside it."""
 
 
 def house_style() -> AbstractContextManager[None]:

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from p2psim.core.errors import InputError
-from p2psim.core.settings import Count, Settings
-from p2psim.core.units import parse_share
+from p2psim.core.settings import Count, PositiveDuration, Settings
+from p2psim.scenario.plot_settings import PlotSettings
 from p2psim.scenario.ranges import swept_values
 
 
@@ -23,49 +23,7 @@ def _equally_long(group: dict[str, Any]) -> dict[str, Any]:
     return group
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _percent_as_share(value: Any) -> Any:
-    return parse_share(value) if str(value).strip().endswith("%") else value
-
-
 Axes = dict[str, Annotated[Any, AfterValidator(_has_values)]]
-Text = Annotated[str, Field(coerce_numbers_to_str=True)]
-
-
-class PlotSettings(Settings):
-    """One figure of a sweep. The options of `p2psim plot` have the same names."""
-
-    y: str | None = Field(
-        default=None,
-        description="A metric, or a family such as `storage.*.load`. By default the main ones.",
-    )
-    x: str | None = Field(
-        default=None,
-        description="A swept key, `horizon`, `predictor` or a metric. By default a swept key.",
-    )
-    by: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
-        default=(),
-        description="What gets a line each: swept keys, `predictor`, `horizon` or `metric`.",
-    )
-    where: dict[str, Any] = Field(
-        default={},
-        description="Draw only these values, as in `{horizon: 12h}` or `{horizon: [3h, 12h]}`.",
-    )
-    baseline: Text | None = Field(
-        default=None,
-        description="Draw paired differences from this value: `last_state`, `usual_state`, or "
-        "`KEY=VALUE`.",
-    )
-    heatmap: bool = Field(
-        default=False, description="Draw `by` against `x`, with `y` as the colour."
-    )
-    goal: Annotated[float, BeforeValidator(_percent_as_share)] | None = Field(
-        default=None, description="A level of `y` to mark. The caption says where lines reach it."
-    )
-    title: Text | None = Field(default=None, description="The heading on the page.")
 
 
 class SweepSettings(Settings):
@@ -85,6 +43,16 @@ class SweepSettings(Settings):
     repeats: Count = Field(
         default=1,
         description="Runs of each point. Repeat r has one seed at every point, from `seed` and r.",
+    )
+    time_limit: PositiveDuration | None = Field(
+        default=None,
+        description="The wall time after which a run is stopped, and fails. "
+        "Compiling does not count.",
+    )
+    max_rows: Count = Field(
+        default=1_000_000,
+        description="The size to which each table of curves, distributions or "
+        "logged rows is thinned.",
     )
     plots: tuple[PlotSettings, ...] = Field(
         default=(),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from p2psim.core.arrays import Floats
 from p2psim.core.metrics import Kind
 from p2psim.statistics.intervals import Interval, bonett_price, student, wilson
 
@@ -48,6 +49,12 @@ def means(values: "pd.Series[Any]", groups: Any, kind: Kind) -> pd.DataFrame:
         size = inward * _size_of_rare(departures, groups)
         interval = interval.including(bound + size * rate.low, bound + size * rate.high)
     return _table(grouped, interval.within(*_RANGES[kind]))
+
+
+def column_means(values: Floats, kind: Kind) -> pd.DataFrame:
+    """As `means`, with Student's interval, for each column of (runs, places). NaN is no value."""
+    columns = pd.DataFrame(values)
+    return _table(columns, _student(columns).within(*_RANGES[kind]))
 
 
 def paired_differences(

@@ -1,6 +1,6 @@
 """What the names of metrics in results mean: every part's declarations, gathered in one place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import chain
 
@@ -8,6 +8,7 @@ from p2psim.core.metrics import Metric
 from p2psim.prediction.metrics import SCORES
 from p2psim.scenario.metrics import SWEEP
 from p2psim.simulation.metrics import CHURN, LEARNING, LOSSES, OVERLAY, PROBING, QUEUES, TRAFFIC
+from p2psim.store.metric_names import given_unit
 from p2psim.store.undeclared_metrics import guess_declaration
 from p2psim.tomography.metrics import CHANGES, TREE
 from p2psim.traces.metrics import TRACE
@@ -45,6 +46,8 @@ def declaration(name: str, results_kind: str = "run") -> Metric | None:
     return next((metric for metric in declared if any(map(metric.declares, names))), None)
 
 
-def declared_or_guessed(name: str, values: Iterable[float]) -> Metric:
-    """The declaration of a run's metric, or else what its name and its `values` suggest."""
-    return declaration(name) or guess_declaration(name, values)
+def declared_or_guessed(
+    name: str, values: Iterable[float], units: Mapping[str, str] | None = None
+) -> Metric:
+    """The declaration of a run's metric, or else what its unit, name and `values` suggest."""
+    return declaration(name) or guess_declaration(name, values, given_unit(name, units or {}))

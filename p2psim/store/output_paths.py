@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,7 +31,10 @@ class NewFolder:
 
 def file_name(text: str) -> str:
     """A name for a file or folder that cannot lead elsewhere, hide, or pass for an option."""
-    plain = re.sub(r"[^\w.+-]+", "-", text).encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+    # `\w` lacks combining marks, such as the vowels of Devanagari.
+    marks = "".join(each for each in set(text) if unicodedata.category(each) in ("Mn", "Mc"))
+    plain = re.sub(rf"[^\w{marks}.+-]+", "-", text)
+    plain = plain.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
     return plain.strip(".-") or "unnamed"
 
 

@@ -29,6 +29,17 @@ class Results:
     """Versions, checksums and timings: all that may differ between equal runs."""
     folder: Path | None = None
 
+    @property
+    def metric_units(self) -> dict[str, str]:
+        """The units that protocols gave to their metrics, by name."""
+        table = self.tables.get("units")
+        return {} if table is None else dict(zip(table["metric"], table["unit"], strict=True))
+
+    def _repr_html_(self) -> str:
+        from p2psim.report.notebook import results_html
+
+        return results_html(self)
+
     def __getattr__(self, name: str) -> pd.DataFrame:
         tables: dict[str, pd.DataFrame] = vars(self).get("tables", {})
         if name not in tables:

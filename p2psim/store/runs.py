@@ -55,6 +55,11 @@ class RunRecord(NamedTuple):
     data_files: dict[str, FileUse]
     versions: dict[str, str]
     """Those of the worker that did the run."""
+    units: dict[str, str]
+    tables: str
+    """Its curves, distributions and logs, packed."""
+    rows: dict[str, int]
+    """The length of each of those tables."""
 
 
 def file_uses(saved: dict[str, Any]) -> dict[str, FileUse]:
@@ -89,13 +94,21 @@ class SweepFolder:
             places = (self.path / "earlier" / str(number) for number in count(1))
             earlier = next(place for place in places if not place.exists())
             earlier.mkdir(parents=True)
-            for name in _OUTPUTS:
+            for name in (*_OUTPUTS, *self._table_files()):
                 if (self.path / name).exists():
                     (self.path / name).rename(earlier / name)
         for name in (SUMMARY, "failures.csv", "report.html"):
             (self.path / name).unlink(missing_ok=True)
         write_text(listing, "\n".join(keys))
         return earlier
+
+    def _table_files(self) -> list[str]:
+        """Those that the last sweep saved, as against any that the user put beside them."""
+        try:
+            tables = json.loads((self.path / SUMMARY).read_bytes())["tables"]
+        except (FileNotFoundError, ValueError, KeyError):
+            return []
+        return [Path(f"{name}.csv").name for name in tables]
 
     def _data_digest(self, key: str) -> str:
         """Tells a run from the one that it replaced when a data file changed."""

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from p2psim.core.metrics import Metric
+from p2psim.core.metrics import Kind, Metric
+from p2psim.store.metric_names import name_parts
 
 _PERCENTAGES = (
     "accuracy",
@@ -23,11 +24,16 @@ _PERCENTAGES = (
 _PLAIN_SHARES = ("brier", "rf_error")
 
 
-def guess_declaration(name: str, values: Iterable[float]) -> Metric:
+def guess_declaration(name: str, values: Iterable[float], unit: str = "") -> Metric:
     """A metric may have a share's name and be something else, which its values betray."""
     known = [value for value in values if not math.isnan(value)]
     signed, small = any(value < 0 for value in known), all(abs(value) <= 1 for value in known)
-    ending = name.rpartition(".")[2]
+    if unit:
+        kind: Kind = "share" if unit == "%" and small else "count"
+        return Metric(
+            name, name, unit, "number" if signed or unit not in ("%", "s", "B") else kind, ""
+        )
+    ending = name_parts(name).base.rpartition(".")[2]
     if small and (ending in _PERCENTAGES or ending.endswith("_share")):
         return Metric(name, name, "%", "number" if signed else "share", "")
     if "bytes" in ending.split("_"):

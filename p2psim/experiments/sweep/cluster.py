@@ -35,7 +35,8 @@ class _Cluster(Backend):
         self.backlog = _BACKLOG
         self._client, self._name, self._warn = client, name, warn
         self._executor = client.get_executor(pure=False)
-        self._pool = WorkerPool(inputs)
+        self._pool = WorkerPool(inputs, topic=name)
+        self.shares_done = {}
         self._plugins: list[str] = []
         self._uploaded: dict[str, int] = {}
         """The number of the upload that held each path."""
@@ -44,6 +45,7 @@ class _Cluster(Backend):
         self._reminders = 0
 
     def start(self, inputs: SweepInputs) -> None:
+        self._client.subscribe_topic(self._name, self._note_progress)
         self._register(self._pool, self._name)
         self._upload(map(str, inputs.uploads), are_data=False)
         named = (path for group in inputs.named_data for path in group)
@@ -98,6 +100,9 @@ class _Cluster(Backend):
 
     def _note_worker(self, _: Future[RunResult]) -> None:
         self._had_workers, self._idle_since = True, None
+
+    def _note_progress(self, event: tuple[float, dict[str, Any]]) -> None:
+        self.shares_done[event[1]["key"]] = event[1]["share"]
 
     def _upload(self, paths: Iterable[str], are_data: bool) -> None:
         if new := {path: self.uploads for path in paths if path not in self._uploaded}:

@@ -13,14 +13,16 @@ from p2psim.core.errors import InputError
 from p2psim.experiments.sweep.data_files import FOLDER, content_of
 from p2psim.experiments.sweep.fingerprint import SweepInputs, code_version
 from p2psim.experiments.sweep.mirror import Mirror
-from p2psim.experiments.sweep.pool import RunResult, Task, Workers
+from p2psim.experiments.sweep.pool import RunFailure, RunResult, Task, Workers
 from p2psim.traces.public import download_folder
 
 
 class WorkerPool(distributed.WorkerPlugin):  # type: ignore[misc]
     """A sweep's processes and mirror on each Dask worker, also on one that joins later."""
 
-    def __init__(self, inputs: SweepInputs) -> None:
+    def __init__(self, inputs: SweepInputs, topic: str) -> None:
+        self.topic = topic
+        """Under which the runs' progress reaches the client, as Dask's events."""
         self.sweep_id = f"p2psim-{secrets.token_hex(8)}"
         self.code_version = inputs.code_version
         self.client_cwd = os.getcwd()  # noqa: PTH109
@@ -35,6 +37,9 @@ class WorkerPool(distributed.WorkerPlugin):  # type: ignore[misc]
         self.workers = Workers(
             [root + folder for folder in self.import_folders],
             {"P2PSIM_DATA": root + self.trace_folder} if self.trace_folder else {},
+            on_progress=lambda key, share: worker.log_event(
+                self.topic, {"key": key, "share": share}
+            ),
         )
 
     def receive(self, files: dict[str, bytes | str | None], are_data: bool) -> None:
@@ -63,7 +68,10 @@ class WorkerPool(distributed.WorkerPlugin):  # type: ignore[misc]
             )
         mirror = (self.mirror.root, self.client_cwd, list(self.mirror.uploaded))
         cwd = self.mirror.root + self.client_cwd if self.needs_client_cwd else None
-        return self.workers.run(task | {"mirror": mirror, "cwd": cwd})
+        result = self.workers.run(task | {"mirror": mirror, "cwd": cwd})
+        if isinstance(result, RunFailure):  # one that passed its time limit could not do this
+            return result._replace(message=self.mirror.as_at_client(result.message))
+        return result
 
     def teardown(self, worker: Any) -> None:
         self.workers.close()

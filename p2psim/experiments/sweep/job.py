@@ -40,7 +40,7 @@ def sweep(
     cluster: str | None = None,
     progress: Progress = no_progress,
 ) -> Results:
-    """Run a scenario's sweep, and return its `runs` and `summary` tables.
+    """Run a scenario's sweep, and return its tables: `runs`, `summary`, and those of the runs.
 
     It runs on `jobs` processes (by default one per core), or on the Dask scheduler at `cluster`.
     With `out`, results are saved there and the runs that it already holds are not repeated.
@@ -125,9 +125,14 @@ class Sweep:
         """
         errors: dict[str, str] = {}
         unsteady: set[str] = set()
-        self.progress("Running", 0, len(runs))
+        done = 0
+
+        def show(under_way: float) -> None:
+            self.progress("Running", done + under_way, len(runs))
+
+        show(0)
         with self._backend(inputs, folder, len(runs)) as backend:
-            for done, (run, result) in enumerate(execute(runs, self.plan, inputs, backend), 1):
+            for run, result in execute(runs, self.plan, inputs, backend, show):
                 inputs.check_unchanged()
                 for path in inputs.differing(result.data_files):
                     if result.data_files[path].opened:
@@ -138,7 +143,8 @@ class Sweep:
                     self._report(run, result)
                 else:
                     folder.put(run.key, result)
-                self.progress("Running", done, len(runs))
+                done += 1
+        show(0)
         return errors, unsteady
 
     def _report(self, run: SweepRun, failure: RunFailure) -> None:

@@ -9,6 +9,7 @@ import contextlib
 import json
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -18,10 +19,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeAlias
 
 from p2psim.core.progress import COMPILING
+from p2psim.experiments.sweep.time_limit import EXPIRED, describe_expiry
 from p2psim.store.runs import FileUse, RunRecord, file_uses
 
 Task: TypeAlias = dict[str, Any]
-"""The arguments of `worker.answer`, as JSON holds them."""
+"""The arguments of `worker.answer`, as JSON holds them, and the run's `key`."""
 
 _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 _SERVE = "from p2psim.experiments.sweep.worker import serve; serve()"
@@ -43,6 +45,8 @@ class Backend(ABC):
 
     backlog: int
     """How many runs to hand over before waiting for one."""
+    shares_done: dict[str, float]
+    """What workers last told of the runs under way, by key."""
 
     @abstractmethod
     def submit(self, task: Task) -> Future[RunResult]: ...
@@ -68,6 +72,7 @@ class Workers:
         import_folders: Sequence[str] = (),
         environment: Mapping[str, str] | None = None,
         on_compile: Callable[[], None] = lambda: None,
+        on_progress: Callable[[str, float], None] = lambda key, share: None,
     ) -> None:
         search = [*import_folders, *(os.path.abspath(path) for path in sys.path)]  # noqa: PTH100
         self._environment = {
@@ -77,7 +82,7 @@ class Workers:
             "VECLIB_MAXIMUM_THREADS": "1",
             "PYTHONPATH": os.pathsep.join(map(str, search)),
         }
-        self._on_compile = on_compile
+        self._on_compile, self._on_progress = on_compile, on_progress
         self._idle: queue.SimpleQueue[subprocess.Popen[str]] = queue.SimpleQueue()
         self._living: set[subprocess.Popen[str]] = set()
         self._guard = threading.Lock()
@@ -87,10 +92,13 @@ class Workers:
         """A run whose worker dies is tried once more, since the cause may lie outside it."""
         for attempt in range(_ATTEMPTS):
             process = self._start() if attempt else self._take()
-            if (result := self._ask(process, json.dumps(task))) is not None:
+            result = self._ask(process, task)
+            if result is not None and process.returncode is None:
                 self._idle.put(process)
+            else:
+                self._end(process)
+            if result is not None:
                 return result
-            self._end(process)
         status = process.returncode
         cause = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         advice = "It may have run out of memory: try fewer jobs at a time, or fewer peers"
@@ -126,18 +134,26 @@ class Workers:
             self._living.add(process)
         return process
 
-    def _ask(self, process: subprocess.Popen[str], task: str) -> RunResult | None:
+    def _ask(self, process: subprocess.Popen[str], task: Task) -> RunResult | None:
         assert process.stdout is not None
         with contextlib.suppress(BrokenPipeError):
-            print(task, file=process.stdin, flush=True)
+            print(json.dumps(task), file=process.stdin, flush=True)
             for line in process.stdout:
+                if line.startswith(EXPIRED):
+                    _end_its_children(process)
+                    return RunFailure(
+                        describe_expiry(task["time_limit"], process.stdout.read()), {}
+                    )
                 if not line.startswith("{") or not line.endswith("\n"):
                     continue  # cut off by its death, or printed as Python started
                 reply = json.loads(line)
-                if "compiling" not in reply:
+                if "compiling" in reply:
+                    self._on_compile()
+                elif "progress" in reply:
+                    self._on_progress(task["key"], reply["progress"])
+                else:
                     reply["data_files"] = file_uses(reply["data_files"])
                     return RunRecord(**reply) if "metrics" in reply else RunFailure(**reply)
-                self._on_compile()
         return None
 
     def _end(self, process: subprocess.Popen[str]) -> None:
@@ -145,6 +161,14 @@ class Workers:
             pass
         with self._guard:
             self._living.discard(process)
+
+
+def _end_its_children(worker: subprocess.Popen[str]) -> None:
+    """Wait for a worker that is exiting, and end any program that its run left running."""
+    worker.wait()
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker.pid, signal.SIGKILL)  # it leads a process group of its own
 
 
 class LocalPool(Backend):
@@ -156,7 +180,8 @@ class LocalPool(Backend):
                 inform(COMPILING)
 
         self.backlog = 4 * jobs
-        self._workers = Workers(on_compile=announce)
+        self.shares_done = {}
+        self._workers = Workers(on_compile=announce, on_progress=self.shares_done.__setitem__)
         self._threads = ThreadPoolExecutor(jobs)
 
     def submit(self, task: Task) -> Future[RunResult]:

@@ -41,11 +41,12 @@ def check_points(plan: SweepPlan, points: Iterable[Point]) -> None:
 
 
 def _graphs(scenario: Scenario) -> str:
-    """The settings of the network and the overlay's graph, or nothing if they cannot fail."""
+    """The settings of the network, the overlay's graph and churn's events, if they can fail."""
     network = scenario.network.model_dump(exclude=_LINK_FIGURES, exclude_defaults=True)  # type: ignore[arg-type]
     given = {key: value for key, value in network.items() if value}
     graph = scenario.overlay.graph and (scenario.overlay.graph, scenario.overlay.arguments)
-    return repr((given, graph)) if graph or given.keys() - {"routers"} else ""
+    events = scenario.churn.events
+    return repr((given, graph, events)) if graph or events or given.keys() - {"routers"} else ""
 
 
 def _build_world(scenario: Scenario) -> None:

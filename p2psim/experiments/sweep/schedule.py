@@ -6,7 +6,7 @@ import os
 import queue
 import shlex
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
 from typing import Any, NamedTuple
 
@@ -47,11 +47,16 @@ def list_runs(plan: SweepPlan, inputs: SweepInputs) -> list[SweepRun]:
 
 
 def execute(
-    runs: Iterable[SweepRun], plan: SweepPlan, inputs: SweepInputs, backend: Backend
+    runs: Iterable[SweepRun],
+    plan: SweepPlan,
+    inputs: SweepInputs,
+    backend: Backend,
+    on_wait: Callable[[float], None],
 ) -> Iterator[tuple[SweepRun, RunResult]]:
     """Each run as it ends. Only a backlog is handed over at a time, so memory stays flat.
 
-    A run whose worker lacked a data file is done again once the file has been sent.
+    A run whose worker lacked a data file is done again once the file has been sent. Before each
+    wait, `on_wait` hears how much is done of those under way, in runs.
     """
     ended: queue.SimpleQueue[Future[RunResult]] = queue.SimpleQueue()
     waiting: dict[Future[RunResult], tuple[SweepRun, int]] = {}
@@ -62,12 +67,14 @@ def execute(
             future = backend.submit(_task(run, plan, inputs))
             waiting[future] = run, backend.uploads
             future.add_done_callback(ended.put)
+        on_wait(sum(backend.shares_done.get(run.key, 0) for run, _ in waiting.values()))
         try:
             future = ended.get(timeout=_WATCH_SECONDS)
         except queue.Empty:
             backend.watch()
             continue
         (run, uploads_then), result = waiting.pop(future), _result(future)
+        backend.shares_done.pop(run.key, None)
         # What only the worker has, and the run did not surely read, may be the run's own making.
         lacking = [
             path
@@ -105,7 +112,13 @@ def _written(key: str, value: Any) -> str:
 
 def _task(run: SweepRun, plan: SweepPlan, inputs: SweepInputs) -> Task:
     scenario = plan.scenario(run.point).model_dump(mode="json") | {"seed": run.seed}
-    return {"scenario": scenario, "installed": inputs.installed, "named_data": inputs.named_data}
+    return {
+        "key": run.key,
+        "scenario": scenario,
+        "installed": inputs.installed,
+        "named_data": inputs.named_data,
+        "time_limit": plan.settings.time_limit,
+    }
 
 
 def _result(future: Future[RunResult]) -> RunResult:

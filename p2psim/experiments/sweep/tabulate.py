@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from p2psim.core.arrays import Floats
+from p2psim.experiments.sweep.run_tables import join_tables
 from p2psim.experiments.sweep.schedule import SweepRun, command
 from p2psim.scenario.load import Source
 from p2psim.scenario.plan import SweepPlan
@@ -17,7 +18,7 @@ from p2psim.scenario.values import label
 from p2psim.statistics.repeats import metric_names, summarise
 from p2psim.store.metrics import MEASURED, declared_or_guessed
 from p2psim.store.results import Results
-from p2psim.store.runs import SweepFolder
+from p2psim.store.runs import RunRecord, SweepFolder
 
 _MAX_NOTES = 10
 _PARTICULARS = re.compile(r"\d[\d,.]*| '.*'")  # numbers, and a list of quoted names
@@ -30,7 +31,7 @@ def sweep_results(
     errors: dict[str, str],
     source: Source,
 ) -> Results:
-    """The `runs` and `summary` tables, and `failures` if there are any."""
+    """The `runs` and `summary` tables, the runs' own tables, and `failures` if there are any."""
     done = [run for run in runs if run.key not in errors]
     failed = [run for run in runs if run.key in errors]
     results = Results(
@@ -43,9 +44,14 @@ def sweep_results(
         },
         texts={"scenario.yaml": plan.dump()},
     )
-    table = _with_metrics(_settings(plan, done), _gather(done, folder, results))
-    kinds = {name: declared_or_guessed(name, table[name]).kind for name in metric_names(table)}
-    results.tables = {"runs": table, "summary": summarise(table, kinds)}
+    settings = _settings(plan, done)
+    metrics, rows = _gather(done, folder, results)
+    table, units = _with_metrics(settings, metrics), results.metric_units
+    kinds = {n: declared_or_guessed(n, table[n], units).kind for n in metric_names(table)}
+    packed = (record.tables for record in _records(done, folder))
+    joined, notes = join_tables(settings.loc[:, :"repeat"], packed, rows, plan.settings.max_rows)
+    results.tables = {"runs": table, "summary": summarise(table, kinds), **results.tables, **joined}
+    results.notes += notes
     if failed:
         results.tables["failures"] = _settings(plan, failed).assign(
             error=[errors[run.key] for run in failed],
@@ -57,20 +63,33 @@ def sweep_results(
     return results
 
 
-def _gather(runs: list[SweepRun], folder: SweepFolder, results: Results) -> dict[str, Floats]:
-    """A column for each metric. The runs' notes, labels, time and workers go into `results`."""
+def _records(runs: list[SweepRun], folder: SweepFolder) -> Iterator[RunRecord]:
+    for run in runs:
+        if (record := folder.get(run.key)) is None:
+            raise FileNotFoundError(f"a finished run has gone from {folder.path}")
+        yield record
+
+
+def _gather(
+    runs: list[SweepRun], folder: SweepFolder, results: Results
+) -> tuple[dict[str, Floats], Counter[str]]:
+    """A column for each metric, and each table's rows in all.
+
+    The runs' notes, units, time and workers go into `results`.
+    """
     columns: dict[str, Floats] = {}
+    rows: Counter[str] = Counter()
+    units: dict[str, str] = {}
     notes = _Notes()
     seconds = 0.0
     workers: Counter[tuple[tuple[str, str], ...]] = Counter()
-    for row, run in enumerate(runs):
-        record = folder.get(run.key)
-        if record is None:
-            raise FileNotFoundError(f"a finished run has gone from {folder.path}")
+    for row, record in enumerate(_records(runs, folder)):
         for name, value in record.metrics.items():
             if name not in columns:
                 columns[name] = np.full(len(runs), np.nan)
             columns[name][row] = value
+        rows.update(record.rows)
+        units |= record.units
         notes.add(record.notes)
         results.synthetic |= record.synthetic
         seconds += record.seconds
@@ -81,7 +100,9 @@ def _gather(runs: list[SweepRun], folder: SweepFolder, results: Results) -> dict
         for number, (versions, count) in enumerate(workers.most_common(), 1)
     }
     results.notes = notes.merged(len(runs)) + _unlike_workers(workers)
-    return columns
+    if units:
+        results.tables["units"] = pd.DataFrame(units.items(), columns=["metric", "unit"])
+    return columns, rows
 
 
 def _unlike_workers(workers: Iterable[Iterable[tuple[str, str]]]) -> list[str]:

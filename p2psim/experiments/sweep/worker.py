@@ -1,4 +1,4 @@
-"""A sweep's worker process: a scenario in, its metrics out, each as one line of JSON."""
+"""A sweep's worker process: a scenario in, its results out, each as one line of JSON."""
 
 import functools
 import json
@@ -17,9 +17,12 @@ from filelock import FileLock
 from numba.core import event
 
 from p2psim.core.errors import InputError, MetricNameError, out_of_memory
+from p2psim.core.progress import Progress
 from p2psim.experiments.sweep.file_tracker import FileTracker
 from p2psim.experiments.sweep.mirror import Mirror
 from p2psim.experiments.sweep.pool import RunFailure, RunResult
+from p2psim.experiments.sweep.run_tables import kept_tables, pack
+from p2psim.experiments.sweep.time_limit import Watchdog
 from p2psim.scenario.inputs import map_files
 from p2psim.scenario.model import Scenario
 from p2psim.store.folder import finite_metrics
@@ -27,6 +30,7 @@ from p2psim.store.provenance import versions
 from p2psim.store.runs import FileUse, RunRecord
 
 _versions = functools.cache(versions)
+_PROGRESS_SECONDS = 1
 
 
 def serve() -> None:
@@ -38,19 +42,26 @@ def serve() -> None:
     def reply(message: dict[str, Any]) -> None:
         print(json.dumps(message), file=replies, flush=True)
 
+    watchdog = Watchdog(replies)
+    event.register("numba:compiler_lock", _CompilerListener(watchdog.pause, watchdog.resume))
     _share_compiler_lock(lambda: reply({"compiling": True}))
     tracker, own_cwd = FileTracker(), Path.cwd()
     while True:
         task = json.loads(tasks.get())
+        del task["key"]
         os.chdir(task.pop("cwd", None) or own_cwd)
-        reply(answer(tracker, **task)._asdict())
+        progress = _now_and_then(lambda share: reply({"progress": share}))
+        reply(answer(tracker, watchdog, progress, **task)._asdict())
 
 
 def answer(
     tracker: FileTracker,
+    watchdog: Watchdog,
+    progress: Progress,
     scenario: dict[str, Any],
     installed: list[str],
     named_data: list[list[str]],
+    time_limit: float | None,
     mirror: tuple[str, str, list[str]] | None = None,
 ) -> RunResult:
     """Do one run. `installed` and `named_data` are those of `SweepInputs`."""
@@ -62,15 +73,41 @@ def answer(
         settings = Scenario.model_validate(scenario)
         settings = map_files(settings, lambda path, _: Path(files.local_path(str(path))))
         start = time.perf_counter()
-        with tracker.tracking(files, installed, named_data) as data_files:
-            results = simulate(settings)
+        with (
+            tracker.tracking(files, installed, named_data) as data_files,
+            watchdog.limiting(time_limit),
+        ):
+            results = simulate(settings, progress)
         seconds = time.perf_counter() - start
+        tables = kept_tables(results)
     except (Exception, SystemExit) as error:
         return RunFailure(
             files.as_at_client(_describe(error)), data_files, _is_metric_name_error(error)
         )
-    metrics, notes = finite_metrics(results.metrics), list(map(files.as_at_client, results.notes))
-    return RunRecord(metrics, notes, bool(results.synthetic), seconds, data_files, _versions())
+    return RunRecord(
+        finite_metrics(results.metrics),
+        list(map(files.as_at_client, results.notes)),
+        bool(results.synthetic),
+        seconds,
+        data_files,
+        _versions(),
+        results.metric_units,
+        pack(tables),
+        {name: len(table) for name, table in tables.items()},
+    )
+
+
+def _now_and_then(tell: Callable[[float], None]) -> Progress:
+    """Tell what share of the simulation is done. What follows it is mostly brief."""
+    last = time.monotonic()
+
+    def progress(stage: str, done: float, total: float) -> None:
+        nonlocal last
+        if stage == "Simulating" and time.monotonic() - last >= _PROGRESS_SECONDS:
+            last = time.monotonic()
+            tell(done / total)
+
+    return progress
 
 
 def _describe(error: BaseException) -> str:

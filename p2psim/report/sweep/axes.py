@@ -1,17 +1,16 @@
 """The axes of a sweep's figures: their scales, ticks and labels."""
 
 import math
-import textwrap
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullFormatter
 
-from p2psim.report.metrics import format_number
+from p2psim.core.errors import InputError
+from p2psim.report.axis_units import AxisUnit, amount
+from p2psim.report.charts.chart import Chart
+from p2psim.report.charts.layout import is_left, mark_goal, set_limits, wrapped
 from p2psim.report.style import GREY
-from p2psim.report.sweep.data import Chart
-from p2psim.scenario.values import quantity
 
 MAX_TICKS = 8
 
@@ -22,28 +21,17 @@ class Scale(NamedTuple):
     positions: dict[str, float]
     ordered: bool
     logarithmic: bool = False
-
-
-def key_label(key: str) -> str:
-    """A key as words, less the part that every predictor's or protocol's setting has."""
-    return (
-        key.removeprefix("prediction.predictors.")
-        .removeprefix("protocols.")
-        .replace(".", " ")
-        .replace("_", " ")
-    )
-
-
-def wrapped(text: str, width: int = 24) -> str:
-    return textwrap.fill(text, width, max_lines=3, placeholder="…")
+    unit: str = ""
 
 
 def scale_of(values: list[str]) -> Scale:
-    amounts = [amount for amount in map(quantity, values) if amount is not None]
-    if len(amounts) < len(values) or len({a.unit for a in amounts if a.number}) > 1:
+    amounts = [each for each in map(amount, values) if each is not None]
+    units = {each.unit for each in amounts if each.number}
+    if len(amounts) < len(values) or len(units) > 1:
         return Scale({value: float(index) for index, value in enumerate(values)}, ordered=False)
-    numbers = [amount.number for amount in amounts]
-    return Scale(dict(zip(values, numbers, strict=True)), True, _is_geometric(numbers))
+    numbers = [each.number for each in amounts]
+    positions = dict(zip(values, numbers, strict=True))
+    return Scale(positions, True, _is_geometric(numbers), next(iter(units), ""))
 
 
 def in_order(values: list[str]) -> list[str]:
@@ -62,22 +50,29 @@ def _is_geometric(numbers: Any) -> bool:
 def set_x_axis(axes: Axes, chart: Chart, scale: Scale) -> None:
     axes.set_xlabel(wrapped(x_label(chart), 40))
     if chart.cost:
-        costs = chart.table["cost"]
-        if costs.min() > 0 and costs.max() > 20 * costs.min():
-            axes.set_xscale("log")
-            if costs.max() < 100 * costs.min():
-                axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        unit = chart.cost.unit
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: format_number(at, unit)))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.margins(x=0.1)
+        _set_cost_axis(axes, chart)
         return
-    if scale.logarithmic:
+    plot, positions = chart.plot, scale.positions
+    if not scale.ordered:
+        if plot.xscale == "log" or plot.xmin or plot.xmax:
+            raise InputError(f"the values of {chart.x} are not amounts, so have no scale or limits")
+        axes.set_xlim(-0.5, len(positions) - 0.5)
+    elif plot.xscale == "log" or (scale.logarithmic and not plot.xscale):
+        if positions[least := min(positions, key=positions.__getitem__)] <= 0:
+            raise InputError(f"a logarithmic axis has no place for {chart.x} = {least}")
         axes.set_xscale("log")
         axes.xaxis.minorticks_off()
-    if not scale.ordered:
-        axes.set_xlim(-0.5, len(scale.positions) - 0.5)
-    set_ticks(axes.xaxis, scale.positions, every=not scale.ordered)
+    shown = {chart.value_words(chart.x, value): at for value, at in positions.items()}
+    set_ticks(axes.xaxis, shown, every=not scale.ordered)
+    set_limits(axes, "x", plot, AxisUnit(scale.unit), ticks=False)
+
+
+def _set_cost_axis(axes: Axes, chart: Chart) -> None:
+    costs = chart.table["cost"]
+    is_wide = costs.min() > 0 and costs.max() > 20 * costs.min()
+    axes.set_xscale(chart.plot.xscale or ("log" if is_wide else "linear"))
+    axes.margins(x=0.1)
+    set_limits(axes, "x", chart.plot, cost_unit(chart))
 
 
 def set_ticks(axis: Any, positions: dict[str, Any], every: bool = False) -> None:
@@ -96,54 +91,66 @@ def set_ticks(axis: Any, positions: dict[str, Any], every: bool = False) -> None
 
 
 def set_y_axis(axes: Axes, chart: Chart) -> None:
-    means = chart.table["mean"] * unit_factor(chart)
+    unit = y_unit(chart)
     if is_left(axes):
         axes.set_ylabel(wrapped(y_label(chart), 38))
-    if axes.get_yscale() == "linear" and chart.unit != "B":
-        axes.ticklabel_format(axis="y", useOffset=False)
     if chart.baseline:
         axes.axhline(0, color=GREY, linewidth=0.8)
-    elif chart.kind == "rate":
-        axes.set_ylim(-0.03 * unit_factor(chart), 1.03 * unit_factor(chart))
-    elif spans_decades(chart):
+    if is_logarithmic(chart):
+        _set_log_scale(axes, unit(chart.table["mean"]))
+    elif chart.kind == "rate" and not chart.baseline:
+        axes.set_ylim(unit(-0.03), unit(1.03))
+    mark_goal(axes, chart, unit)
+
+
+def _set_log_scale(axes: Axes, means: Any) -> None:
+    if means.min() < 0 or means.max() <= 0:
+        raise InputError("a logarithmic axis needs values above zero")
+    if means.min() > 0:
+        axes.set_yscale("log")
+    else:  # a logarithmic axis would silently drop the zeros
         least = max(means[means > 0].min(), means.max() / 1e4)
-        if means.min() >= least:
-            axes.set_yscale("log")
-        else:  # a logarithmic axis would silently drop the zeros
-            axes.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(least)), linscale=0.5)
-        axes.set_ylim(means.min() / 2, means.max() * 2)
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda at, _: format_number(at)))
-        axes.yaxis.set_minor_formatter(NullFormatter())
-    if chart.goal is not None:
-        axes.axhline(chart.goal * unit_factor(chart), color=GREY, linewidth=1, linestyle="--")
-    if chart.unit == "B":
-        axes.yaxis.set_major_formatter(EngFormatter("B"))
+        axes.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(least)), linscale=0.5)
+    axes.set_ylim(means.min() / 2, means.max() * 2)
 
 
-def spans_decades(chart: Chart) -> bool:
+def is_logarithmic(chart: Chart) -> bool:
+    """As asked, or else if the means span decades."""
+    if chart.plot.yscale:
+        return chart.plot.yscale == "log"
     means = chart.table["mean"]
     wide = means.min() >= 0 and means.max() > 50 * means[means > 0].min()
     return bool(wide and not chart.baseline and chart.kind != "rate")
 
 
+def x_words(chart: Chart) -> str:
+    return chart.cost.label if chart.cost else chart.key_words(chart.x)
+
+
 def x_label(chart: Chart) -> str:
-    return chart.cost.label if chart.cost else key_label(chart.x)
+    return cost_unit(chart).label(chart.plot.xlabel or x_words(chart))
 
 
 def y_label(chart: Chart) -> str:
-    if chart.baseline is None:
-        return f"{chart.label} (%)" if chart.unit == "%" else chart.label
-    key, value = chart.baseline
-    other = value if key in ("predictor", "metric") else f"{key.rpartition('.')[2]} {value}"
-    return f"{chart.label} minus that of {other}" + " (%\N{NO-BREAK SPACE}points)" * (
-        chart.unit == "%"
+    unit, words = y_unit(chart), chart.label
+    if chart.baseline:
+        key, value = chart.baseline
+        is_name = key in ("predictor", "metric")
+        other = (
+            f"of {chart.value_words(key, value)}"
+            if is_name
+            else f"at {chart.setting_words(key, value)}"
+        )
+        words += f" minus that {other}"
+        unit = unit._replace(symbol="%\N{NO-BREAK SPACE}points") if chart.unit == "%" else unit
+    return unit.label(chart.plot.ylabel or words)
+
+
+def y_unit(chart: Chart) -> AxisUnit:
+    return AxisUnit.fitting(chart.unit, chart.table["mean"].abs().max())
+
+
+def cost_unit(chart: Chart) -> AxisUnit:
+    return (
+        AxisUnit.fitting(chart.cost.unit, chart.table["cost"].max()) if chart.cost else AxisUnit()
     )
-
-
-def unit_factor(chart: Chart) -> int:
-    return 100 if chart.unit == "%" else 1
-
-
-def is_left(axes: Axes) -> bool:
-    place = axes.get_subplotspec()
-    return place is None or place.is_first_col()

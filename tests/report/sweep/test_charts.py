@@ -6,9 +6,9 @@ import pytest
 
 from p2psim import InputError, Results
 from p2psim.report.headlines import headlines
+from p2psim.report.selection import chosen_figures, report_figures
 from p2psim.report.style import predictor_style
 from p2psim.report.sweep.data import make_chart
-from p2psim.report.sweep.selection import chosen_figures, report_figures
 from p2psim.scenario.sweep_settings import PlotSettings
 from p2psim.statistics.repeats import summarise
 
@@ -89,24 +89,27 @@ def test_lines_follow_the_quantities_and_keep_predictors_colours():
 
 def test_a_metric_can_be_the_x_axis():
     drawn = draw(y="prediction.seasonal.1h.accuracy", x="overlay.bytes", where={"copies": 1})
-    assert drawn.figure.axes[0].lines[0].get_xdata().tolist() == [200_000, 50_000, 10_000]
+    assert drawn.figure.axes[0].lines[0].get_xdata().tolist() == [200, 50, 10]
+    assert drawn.figure.axes[0].get_xlabel() == "overlay bytes sent (kB)"
 
 
 def test_a_heat_map_has_each_mean_in_its_cell():
     drawn = draw(y="overlay.bytes", x="period", by="copies", heatmap=True)
-    assert drawn.figure.axes[0].images[0].get_array().tolist() == [[200_000, 50_000, 10_000]] * 3
+    assert drawn.figure.axes[0].images[0].get_array().tolist() == [[200, 50, 10]] * 3
 
 
 def test_the_caption_says_where_a_goal_is_reached():
     drawn = draw(y="storage.*.unavailability", x="copies", where={"period": "30s"}, goal="10%")
-    assert "10.00% or less is 4 for random; 2 for uptime." in drawn.caption
+    assert "10.00% or less at copies = 4 for random; at copies = 2 for uptime." in drawn.caption
+    drawn = draw(y="storage.*.unavailability", x="copies", where={"period": "30s"}, goal="1%")
+    assert drawn.caption.endswith("at copies = 4 for uptime. It never does for random.")
 
 
 def test_repeats_alone_are_drawn():
     runs = RUNS.iloc[:3, 2:]
     drawn = list(report_figures(Results("sweep", "s", tables={"runs": runs})))
     assert [each.title for each in drawn] == [
-        "Storage unavailability against metric",
+        "Unavailability against metric",
         "Accuracy against horizon",
     ]
 

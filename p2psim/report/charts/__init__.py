@@ -1,0 +1,1 @@
+"""What the figures that users ask for share: choosing metrics, lines and panels, and axes."""
