@@ -2,6 +2,7 @@ from .core.errors import InputError as InputError
 from .core.version import __version__ as __version__
 from .experiments.plot import plot as plot
 from .experiments.run import run as run
+from .experiments.stepping import Simulation as Simulation
 from .experiments.sweep.job import sweep as sweep
 from .prediction.forecast import forecast as forecast
 from .prediction.user.checker import check_predictor as check_predictor

@@ -9,9 +9,10 @@ import importlib
 import random
 import sys
 import sysconfig
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -22,7 +23,7 @@ class _Scope:
     """The modules that one run has imported."""
 
     def __init__(self) -> None:
-        self._imported_before = set(sys.modules)
+        self.imported_before: set[str] = set()
         self._named: set[str] = set()
         self._files: dict[Path, ModuleType] = {}
 
@@ -38,7 +39,7 @@ class _Scope:
 
     def users_modules(self) -> dict[str, ModuleType]:
         """Those new in this scope, less libraries, which may not survive a second import."""
-        new = {name: sys.modules[name] for name in sys.modules.keys() - self._imported_before}
+        new = {name: sys.modules[name] for name in sys.modules.keys() - self.imported_before}
         origins = {name: _origin(module) for name, module in new.items()}
         compiled = {
             name.partition(".")[0]
@@ -53,13 +54,16 @@ class _Scope:
             and (package in self._named - {"p2psim"} or not is_library(origin))
         }
 
-    def forget(self) -> None:
-        for name, module in self.users_modules().items():
+    def forget(self) -> dict[str, ModuleType]:
+        """Returns the modules, which are no longer in `sys.modules`."""
+        modules = self.users_modules()
+        for name, module in modules.items():
             del sys.modules[name]
             # Bytecode is checked by size and whole seconds, which a quick edit can leave alone.
             with suppress(OSError):
                 if bytecode := vars(module).get("__cached__"):
                     Path(bytecode).unlink()
+        return modules
 
     def _enter_folder(self, folder: Path) -> None:
         """Put it first, as for a script, even before another folder's files of the same names."""
@@ -90,22 +94,46 @@ class _Scope:
 _SCOPE: ContextVar[_Scope | None] = ContextVar("scope", default=None)
 
 
-@contextmanager
-def isolated(seed: int | None = None) -> Iterator[None]:
-    """Undo afterwards what users' code did to the imports and to the global random streams.
+class Sandbox:
+    """The imports and the global random streams of users' code, which exist only while it runs.
 
-    With a scenario's `seed`, those streams start from it. Modules that were imported before stay
+    With a scenario's `seed`, those streams start from it. Modules that were imported outside stay
     the caller's.
     """
-    scope, search_path = _Scope(), list(sys.path)
-    token = _SCOPE.set(scope)
-    try:
-        with global_streams(seed):
-            yield
-    finally:
-        _SCOPE.reset(token)
-        scope.forget()
-        sys.path[:] = search_path
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._scope, self._seed = _Scope(), seed
+        self._search_path: list[str] = []
+        self._modules: dict[str, ModuleType] = {}
+        self._streams: list[Callable[[], None]] = []
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """It can be entered again, and is then as it was left."""
+        callers_path = list(sys.path)
+        hidden = {name: sys.modules[name] for name in self._modules.keys() & sys.modules.keys()}
+        self._scope.imported_before = sys.modules.keys() - hidden.keys()
+        sys.modules.update(self._modules)
+        sys.path[:] = self._search_path or callers_path
+        token = _SCOPE.set(self._scope)
+        try:
+            with global_streams(None if self._streams else self._seed):
+                for restore in self._streams:
+                    restore()
+                yield
+                self._streams = _saved_streams()
+        finally:
+            _SCOPE.reset(token)
+            self._modules, self._search_path = self._scope.forget(), list(sys.path)
+            sys.modules.update(hidden)
+            sys.path[:] = callers_path
+
+
+@contextmanager
+def isolated(seed: int | None = None) -> Iterator[None]:
+    """Undo afterwards what users' code did to the imports and to the global random streams."""
+    with Sandbox(seed).entered():
+        yield
 
 
 def load_module(source: Path | str) -> ModuleType:
@@ -142,16 +170,25 @@ def _origin(module: object) -> Path | None:
 @contextmanager
 def global_streams(seed: int | None) -> Iterator[None]:
     """Put `random` and `numpy.random` back afterwards. Without a seed, NumPy is not imported."""
-    with ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        if seed is not None or "numpy.random" in sys.modules:
-            import numpy as np
+    if seed is not None:
+        import numpy.random
 
-            restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        from p2psim.core.streams import stream_key
+    saved = _saved_streams()
+    try:
         if seed is not None:
-            from p2psim.core.streams import stream_key
-
             key = stream_key(seed, "global streams")
             random.seed(key)
-            np.random.seed(divmod(key, 2**32))  # noqa: NPY002
+            numpy.random.seed(divmod(key, 2**32))  # noqa: NPY002
         yield
+    finally:
+        for restore in saved:
+            restore()
+
+
+def _saved_streams() -> list[Callable[[], None]]:
+    """What puts each stream back as it is now."""
+    saved: list[Callable[[], None]] = [partial(random.setstate, random.getstate())]
+    if numpy_random := sys.modules.get("numpy.random"):
+        saved.append(partial(numpy_random.set_state, numpy_random.get_state()))
+    return saved

@@ -5,8 +5,9 @@ import os
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
@@ -30,12 +31,19 @@ class CodeName:
 
     source: Path | str
     name: str
+    given: Any = field(default=None, repr=False)
+    """The function, class or module itself, if it was handed over from Python."""
 
     def __str__(self) -> str:
         return f"{self.source}:{self.name}" if self.name else str(self.source)
 
     @classmethod
     def parse(cls, text: object) -> "CodeName":
+        if isinstance(text, CodeName):
+            return text
+        if callable(text):
+            name = getattr(text, "__qualname__", type(text).__name__)
+            return cls(getattr(text, "__module__", None) or "__main__", name, text)
         source, _, name = (part.strip() for part in str(text).rpartition(":"))
         if not source or not name.isidentifier():
             raise InputError(f"'{text}' must look like file.py:name or package.module:name")
@@ -43,6 +51,8 @@ class CodeName:
 
     @classmethod
     def parse_name_or_module(cls, text: object) -> "CodeName":
+        if isinstance(text, ModuleType):
+            return cls(text.__name__, "", text)
         written = str(text).strip()
         if written.endswith(".py"):
             return cls(Path(written), "")
@@ -51,6 +61,8 @@ class CodeName:
 
     def load(self) -> Any:
         """Run the module, and return the named object."""
+        if self.given is not None:
+            return self.given
         with blame_user(str(self)):
             is_built_in = self.source in BUILT_IN_PROTOCOLS and not self.name
             module = load_module(f"p2psim.protocols.{self.source}" if is_built_in else self.source)

@@ -1,6 +1,7 @@
 """One run of a scenario."""
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from p2psim.core.progress import Progress, no_progress
@@ -50,8 +51,14 @@ class SingleRun:
     def compute(self, progress: Progress) -> Results:
         from p2psim.experiments.simulate import simulate
 
-        with placing_errors(self._draft):
-            results = simulate(self.scenario, progress)
+        with self.placing_errors():
+            return self.completed(simulate(self.scenario, progress))
+
+    def placing_errors(self) -> AbstractContextManager[None]:
+        return placing_errors(self._draft)
+
+    def completed(self, results: Results) -> Results:
+        """With what it takes to repeat the run."""
         alone = self.scenario.model_copy(update={"sweep": None})
         results.texts["scenario.yaml"] = dump_scenario(alone)
         results.provenance = {"versions": versions(), **results.provenance}

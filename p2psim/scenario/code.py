@@ -16,6 +16,7 @@ from p2psim.scenario.inputs import find_files
 from p2psim.scenario.model import Scenario
 from p2psim.simulation.deployment import Deployment
 from p2psim.simulation.handlers.definition import Definition
+from p2psim.simulation.handlers.links import find_links
 from p2psim.simulation.processes.generators import deployed, deployment_of
 from p2psim.simulation.settings import ProtocolSettings
 
@@ -42,6 +43,7 @@ class _Checker:
                 deployment, settings = definition.deployed(protocol.arguments)
                 definition.layout(*settings)
                 definition.workloads(settings[0])
+                find_links(definition, deployment.links)
                 in_file = definition.names
             else:
                 deployment, in_file = deployment_of(protocol, self._generator(protocol.code))[0], {}

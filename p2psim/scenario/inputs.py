@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from p2psim.core.errors import InputError, suggestion
-from p2psim.core.keys import Keys
+from p2psim.core.keys import Keys, dotted
 from p2psim.core.usercode import CodeName
 from p2psim.scenario.draft import Draft
 from p2psim.scenario.model import Scenario
@@ -50,7 +50,11 @@ def sources(scenario: Scenario) -> list[Path | str]:
     """The files that it reads, and the names of the modules that it runs."""
     found: dict[Path | str, None] = {}
 
-    def visit(value: Any, _: Keys) -> Any:
+    def visit(value: Any, keys: Keys) -> Any:
+        if isinstance(value, CodeName) and value.given is not None:
+            raise InputError(
+                f"{dotted(keys)}: a sweep's workers read code from files. Name it as 'file.py:name'"
+            )
         if isinstance(value, CodeName | Path):
             found[value.source if isinstance(value, CodeName) else value] = None
         return value

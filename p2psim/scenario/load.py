@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -130,11 +131,17 @@ def _with_lists(draft: Draft) -> Draft:
     return draft
 
 
+def _names_code(keys: Keys) -> bool:
+    return any(key in ("code", "summary", "observe") for key in keys[-2:]) and keys[0] != "sweep"
+
+
 def _plain(value: Any, keys: Keys) -> Any:
     """Python's values as YAML would have given them."""
     if len(keys) > MAX_DEPTH:
         raise InputError(f"{dotted(keys[:3])}: nested past the limit of {MAX_DEPTH} levels")
     if keys == ("churn", "trace") and hasattr(value, "checksum"):  # a Trace
+        return value
+    if (callable(value) or isinstance(value, ModuleType)) and _names_code(keys):
         return value
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         value = value.tolist()

@@ -17,6 +17,7 @@ from p2psim.simulation.measuring.logs import Logs
 from p2psim.simulation.measuring.observers import Observer, summarise
 from p2psim.simulation.measuring.peer_groups import PeerGroups
 from p2psim.simulation.measuring.recorder import Recorder
+from p2psim.simulation.overlay.named_links import NamedLinks
 from p2psim.simulation.part import Findings, Part
 from p2psim.simulation.settings import ProtocolSettings
 
@@ -52,6 +53,7 @@ class ProtocolPart(Part):
         self.recorder = Recorder(label, world.warmup, PeerGroups(splits) if splits else None)
         self.logs = Logs(world.warmup)
         self._summary = settings.summary.load() if settings.summary else in_file.get("summary")
+        self.links: NamedLinks | None = None
         self._observers = self._start_observers(deployment, in_file.get("observe"))
 
     def states(self) -> Any:
@@ -61,6 +63,10 @@ class ProtocolPart(Part):
     def own_settings(self) -> dict[str, Any]:
         """Those of the peers that have no role, defaults included."""
         raise NotImplementedError
+
+    def present(self) -> Ints:
+        """The peers that run the protocol and are online."""
+        return np.flatnonzero(self.members & self.world.online)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return self.logs.tables()
@@ -72,6 +78,8 @@ class ProtocolPart(Part):
     def finish(self, findings: Findings, progress: Progress) -> None:
         for observer in self._observers:
             observer.finish()
+        if self.links:
+            self.links.report(findings)
         self.stop(findings)
         summarise(self, self._summary, findings)
 

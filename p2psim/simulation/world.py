@@ -10,6 +10,7 @@ from simpy import Environment, Event
 from p2psim.core.progress import Progress
 from p2psim.core.units import SECOND
 from p2psim.simulation.clock import LINKS_CHANGE, Alarm
+from p2psim.simulation.engine.changes import edges_passed
 from p2psim.simulation.engine.engine import Engine
 from p2psim.simulation.measuring.message_log import MessageLog, ProtocolLog
 from p2psim.simulation.measuring.peer_groups import Splits
@@ -77,6 +78,14 @@ class World(Part):
     def leave(self, peer: int, now: int) -> None:
         self.is_online[peer] = False
         self._time_online += now
+
+    def retrace(self, trace: Trace) -> None:
+        """Replace the trace by one that differs only from now on. The engine must be caught up."""
+        self.trace = trace
+        passed = edges_passed(trace, self.now)
+        leaves_at = np.append(trace.up.edges, 0)[trace.up.offsets[:-1] + passed]
+        self.queues.retrace(trace, self.now, np.where(passed % 2, leaves_at, self.now))
+        self.engine.retrace(trace)
 
     def time_online(self) -> int:
         """All peers' time online so far."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from p2psim.core.units import nanoseconds
-from p2psim.experiments.simulate import Simulation
+from p2psim.experiments.assembly import Assembly
 from p2psim.scenario.model import Scenario
 from p2psim.traces.intervals import merged
 from p2psim.traces.replay.churn import load_churn
@@ -36,7 +36,7 @@ def random_sessions(seed, peers, duration, mean, grid=1):
 def simulation_of(trace=None, **settings):
     scenario = Scenario.model_validate(settings)
     trace = trace or load_churn(scenario.churn, scenario.duration, scenario.seed).trace
-    return Simulation(scenario, trace)
+    return Assembly(scenario, trace)
 
 
 def fixed_delay(propagation, **more):

@@ -50,9 +50,9 @@ def _graphs(scenario: Scenario) -> str:
 
 
 def _build_world(scenario: Scenario) -> None:
-    from p2psim.experiments.simulate import Simulation
+    from p2psim.experiments.assembly import Assembly
     from p2psim.traces.replay.churn import load_churn
 
     bare = scenario.model_copy(update={"prediction": None, "probing": None, "protocols": {}})
     trace = load_churn(scenario.churn, scenario.duration, scenario.seed).trace
-    Simulation(bare, trace).world.engine.close()
+    Assembly(bare, trace).world.engine.close()

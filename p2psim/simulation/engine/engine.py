@@ -20,12 +20,12 @@ from p2psim.core.units import SECOND
 from p2psim.simulation.clock import END_OF_INSTANT, Alarm
 from p2psim.simulation.engine import loop
 from p2psim.simulation.engine.addresses import address_of, aligned_bytes, compiled_address
+from p2psim.simulation.engine.changes import changes_from, changes_of
 from p2psim.simulation.engine.failures import take_failed_lines
 from p2psim.simulation.engine.linking import link_services
 from p2psim.simulation.engine.pool import pool_bytes, whole_cells
 from p2psim.simulation.engine.queue import prepare_queue
 from p2psim.simulation.engine.records import (
-    CHANGE,
     ENGINE,
     JOURNEY,
     MAX_PEERS,
@@ -82,7 +82,7 @@ class Engine:
             hosts=np.zeros(trace.peers + 1, ROW),
             edges=np.ascontiguousarray(trace.up.edges, np.int64),
             members=np.zeros(trace.peers, MEMBER),
-            changes=_changes(trace),
+            changes=changes_of(trace),
             connections=np.zeros(buckets, np.int64),
         )
         self._arrays["hosts"]["session"][-1] = 1  # the prober is always on
@@ -144,6 +144,15 @@ class Engine:
     def reroute(self, routes: Routes) -> None:
         self.catch_up(joins=False)
         self._use_routes(routes)
+
+    def retrace(self, trace: Trace) -> None:
+        """Follow a trace that differs only from this instant on, to which it is caught up."""
+        online = self._arrays["hosts"]["session"][:-1] % 2 == 1
+        edges = np.ascontiguousarray(trace.up.edges, np.int64)
+        self.share(edges=edges, changes=changes_from(trace, self.now, online))
+        self.record["changed"] = self.record["announced"] = 0
+        if self._tenants or self._queues.exist:
+            self._run()
 
     def catch_up(self, *, joins: bool = True) -> None:
         """Handle the events from before the present instant, and with `joins`, its churn too."""
@@ -236,17 +245,3 @@ class Engine:
         if len(self._queues.link_ports):  # the first may be at the sender's own router
             least = self._shortest_access
         self.record["routes"] = (*map(address_of, routes), *lengths, int(least))
-
-
-def _changes(trace: Trace) -> NDArray[Any]:
-    """Every join and leave before the end, in order of time and then of peer."""
-    edges, offsets = trace.up.edges, trace.up.offsets
-    order = np.argsort(edges, kind="stable")[: np.count_nonzero(edges < trace.span)]
-    changes = np.empty(len(order) + 1, CHANGE)
-    changes["time"][:-1] = edges[order]
-    changes["peer"][:-1] = np.repeat(np.arange(trace.peers, dtype=np.int32), np.diff(offsets))[
-        order
-    ]
-    changes["edge"][:-1] = order
-    changes[-1] = NEVER_DUE, 0, 0
-    return changes

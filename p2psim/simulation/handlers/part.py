@@ -1,14 +1,18 @@
 """A user's protocol of handlers, as a part of a run."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from p2psim.core.arrays import Ints
 from p2psim.core.errors import InputError
 from p2psim.simulation.handlers.definition import Definition
 from p2psim.simulation.handlers.host import HandlerHost
+from p2psim.simulation.handlers.links import Links, find_links
 from p2psim.simulation.handlers.states import States
+from p2psim.simulation.overlay.named_links import NamedLinks, links_from
 from p2psim.simulation.part import Findings
 from p2psim.simulation.processes.peer import to_nanoseconds
 from p2psim.simulation.protocol import ProtocolPart
@@ -33,6 +37,8 @@ class HandlerProtocol(ProtocolPart):
         if deployment.roles or not self.members.all():
             self.host.cast(np.where(self.members, self.role_of, -1))
         self.host.start(compiled=settings.is_compiled, time=self.start)
+        if links := find_links(definition, deployment.links):
+            self.links = NamedLinks(self, partial(self._read_links, links))
         if learners:
             learners.before_training.append(lambda: world.engine.catch_up(joins=False))
 
@@ -51,6 +57,12 @@ class HandlerProtocol(ProtocolPart):
 
     def stop(self, findings: Findings) -> None:
         findings.metrics |= self.host.traffic()
+
+    def _read_links(self, links: Links) -> tuple[Ints, Ints]:
+        states = self.states()
+        if callable(links):
+            return links_from(self.present(), lambda peer: links(states[peer]))
+        return states._numbers_at(links)
 
     def _forecast(self, peer: int, now: int, time: float) -> float:
         return float(self._learners.own_forecast(peer, now, to_nanoseconds(time)))

@@ -1,7 +1,8 @@
 """All peers' states at once, for what sees everything: a summary, and the overlay's observers."""
 
 import copy
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from p2psim.simulation.engine.addresses import address_of
 from p2psim.simulation.handlers import rules, shapes
 from p2psim.simulation.handlers.plain import Memory, PlainList, PlainStruct
-from p2psim.simulation.handlers.shapes import OFFSET, SIZES, WORD
+from p2psim.simulation.handlers.shapes import ITEM_BYTES, OFFSET, SIZES, WORD
 
 
 class States(Sequence[Any]):
@@ -60,6 +61,34 @@ class States(Sequence[Any]):
         assert column is not None
         items = self._strided(column.number, start + WORD + column.offset, capacity, column.bytes)
         return self._strided(shapes.INT, start), items
+
+    def _numbers_at(self, path: list[str]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """All the whole numbers that a path of fields leads to: whose each is, and its value."""
+        found = [(np.zeros(0, np.int64),) * 2, *self._walk(self._shape, 0, path)]
+        peers, values = map(np.concatenate, zip(*found, strict=True))
+        return peers, values
+
+    def _walk(self, struct: shapes.Struct, start: int, path: list[str]) -> Iterator[Any]:
+        shape, offset, _ = struct.fields[path[0]]
+        item, count, step, layout = shape, 1, 0, self._memory.layout
+        if isinstance(shape, shapes.Container):
+            item, offset = shape.item, layout[shape.entry + OFFSET]
+            count = math.prod(
+                layout[shape.entry + SIZES + axis] for axis in range(len(shape.sizes))
+            )
+            step = layout[shape.entry + ITEM_BYTES]
+        start += offset
+        if isinstance(item, shapes.Struct):
+            for index in range(count):
+                yield from self._walk(item, start + index * step, path[1:])
+            return
+        lengths = np.full(len(self), count)
+        if isinstance(shape, shapes.BoundedList):
+            lengths, start = self._strided(shapes.INT, start), start + WORD
+        if isinstance(item, shapes.Row) and (column := item.column(path[1])):
+            item, start = column.number, start + column.offset
+        peers, places = np.nonzero(np.arange(count) < lengths[:, None])
+        yield peers, self._strided(item, start, count, step)[peers, places]
 
     def _strided(self, number: Any, offset: int, *length_and_stride: int) -> NDArray[Any]:
         dtype = np.dtype(f"i{number.bytes}" if number.kind is int else number.kind)

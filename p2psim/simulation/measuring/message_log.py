@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from p2psim.core.errors import SettingError, suggestion
+from p2psim.core.errors import InputError, SettingError
 from p2psim.core.progress import Progress
 from p2psim.core.units import SECOND, nanoseconds
 from p2psim.simulation import traffic
@@ -13,6 +13,7 @@ from p2psim.simulation.engine.accounts import log_send
 from p2psim.simulation.engine.addresses import address_of
 from p2psim.simulation.engine.records import LOGGED_MESSAGE, MESSAGE_LOG
 from p2psim.simulation.part import Findings, Part
+from p2psim.simulation.peer_numbers import peer_numbers
 from p2psim.simulation.settings import MessageLogSettings
 from p2psim.traces.trace import Trace
 
@@ -67,7 +68,10 @@ class MessageLog(Part):
         self._settings = settings
         self._logs: dict[str, ProtocolLog] = {}
         self._is_chosen = np.full(trace.peers + 1, not settings.peers)
-        self._is_chosen[[_number(peer, trace) for peer in settings.peers]] = True
+        try:
+            self._is_chosen[peer_numbers(settings.peers, trace)] = True
+        except InputError as error:
+            raise SettingError("message_log.peers", str(error)) from None
         self._end = trace.span if settings.end is None else nanoseconds(settings.end)
 
     def open(self, label: str, kinds: list[str]) -> ProtocolLog | None:
@@ -104,17 +108,3 @@ class MessageLog(Part):
         events = pd.concat([sent.assign(time=sent["sent"], event="send", reason=""), ends])
         events = events.sort_values(["time", "message"], kind="stable", ignore_index=True)
         return events.assign(time=events["time"] / SECOND)[_COLUMNS]
-
-
-def _number(peer: int | str, trace: Trace) -> int:
-    if isinstance(peer, int):
-        if not 0 <= peer < trace.peers:
-            last = trace.peers - 1
-            raise SettingError(
-                "message_log.peers", f"there is no peer {peer}. They are 0 to {last}"
-            )
-        return peer
-    if peer not in trace.names:
-        hint = suggestion(peer, trace.names[:20])
-        raise SettingError("message_log.peers", f"no peer is named '{peer}'. {hint}")
-    return trace.names.index(peer)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from p2psim.core.arrays import Floats
+from p2psim.core.arrays import Floats, Ints
 from p2psim.core.errors import SettingError
 from p2psim.core.shares import deal
 from p2psim.core.streams import stream
@@ -68,6 +68,18 @@ class Queues:
         """(routers, routers): the port from one to the next. It is empty if no link has a rate."""
         for port, (first, second) in enumerate(self._link_ends(), self._first_link_port):
             self.link_ports[first, second] = port
+
+    def retrace(self, trace: Trace, now: int, leaves_at: Ints) -> None:
+        """The trace has changed, and each peer's session, if any, now ends at these times."""
+        self._trace = trace
+        if self.has_host_ports:
+            ports = self.ports[: 2 * trace.peers]
+            ports["closes_at"] = np.where(leaves_at < trace.span, leaves_at, OPEN_FOR_GOOD).repeat(
+                2
+            )
+            cut = np.maximum(ports["free_at"] - np.maximum(ports["closes_at"], now), 0)
+            ports["free_at"] -= cut
+            self.groups["busy"] -= np.bincount(ports["group"], cut, len(self.groups))
 
     def report(self, findings: Findings) -> None:
         """Add the table `queues`, and the metrics of each class."""

@@ -14,30 +14,28 @@ from p2psim.simulation.handlers.host import HandlerHost
 from p2psim.simulation.handlers.reachable import BUILT_IN_PACKAGE
 from p2psim.simulation.measuring.recorder import Recorder
 from p2psim.simulation.overlay.start import fixed_graph, uniform_samples
-from p2psim.simulation.overlay.views import Views
+from p2psim.simulation.overlay.views import Views, check_entries
 from p2psim.simulation.part import Findings, Part
 from p2psim.simulation.settings import OverlaySettings
 
 if TYPE_CHECKING:
     from p2psim.simulation.world import World
 
-MAX_VIEW_ENTRIES = 500_000_000
 _DATES_PER_PERIOD = 1024
 _MAX_DATES = 2**30
 
 
 class Overlay(Part):
     def __init__(self, world: "World", settings: OverlaySettings) -> None:
-        self._world = world
+        self._world, self.snapshots = world, settings.snapshots
         peers, capacity = world.trace.peers, settings.view
         graph = fixed_graph(settings, peers, world.seed) if settings.protocol == "fixed" else None
         if graph is not None:
             capacity = max(1, *(degree for _, degree in graph.degree))
-        if peers * capacity > MAX_VIEW_ENTRIES:
-            raise InputError(
-                f"overlay: {peers:,} views of up to {capacity:,} entries are past the limit of "
-                f"{MAX_VIEW_ENTRIES:,} entries"
-            )
+        try:
+            check_entries(peers, capacity)
+        except InputError as error:
+            raise InputError(f"overlay: {error}") from None
 
         # `uniform` is a fixed graph whose handlers never run.
         definition = _built_in("fixed" if settings.protocol == "uniform" else settings.protocol)

@@ -1,5 +1,6 @@
 """The overlay's health: how the views of online peers link them to one another."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,26 +33,43 @@ class Snapshot(NamedTuple):
 
 
 class Health(Part):
-    def __init__(self, world: World, snapshots: int) -> None:
-        self._world = world
+    """Of the graph that `views` gives, among its `members`, from `begin` ns to the end."""
+
+    def __init__(
+        self, world: World, views: Callable[[], Views], begin: int, members: Bools | bool = True
+    ) -> None:
+        self._world, self._views, self._members = world, views, members
         self.snapshots: list[Snapshot] = []
         self.in_degrees: Ints = np.zeros(0, np.int64)
         """Peers by in-degree, in the last snapshot that had any online."""
-        world.env.process(self._observe(snapshots))
+        world.env.process(self._observe(begin, world.overlay.snapshots))
 
-    def _observe(self, snapshots: int) -> Process:
-        for index in range(1, snapshots):  # `finish` takes the last one
-            begin, end = self._world.warmup, self._world.end
-            yield Alarm(self._world.env, begin + (end - begin) * index // snapshots)
+    def finish(self, findings: Findings, progress: Progress) -> None:
+        metrics, tables = self.conclude()
+        findings.metrics |= {f"overlay.{name}": value for name, value in metrics.items()}
+        findings.tables |= tables
+
+    def conclude(self) -> tuple[dict[str, float], dict[str, pd.DataFrame]]:
+        """Take the last snapshot. The metrics are means over the snapshots."""
+        self._take_snapshot()
+        table = pd.DataFrame(self.snapshots)
+        degrees = {"in_degree": np.arange(len(self.in_degrees)), "peers": self.in_degrees}
+        means = table.drop(columns="time").mean().dropna()
+        metrics = {str(name): float(mean) for name, mean in means.items()}
+        return metrics, {"overlay": table, "in_degree": pd.DataFrame(degrees)}
+
+    def _observe(self, begin: int, snapshots: int) -> Process:
+        for index in range(1, snapshots):
+            yield Alarm(self._world.env, begin + (self._world.end - begin) * index // snapshots)
             self._take_snapshot()
 
     def _take_snapshot(self) -> None:
-        views, online = self._world.overlay.views(), self._world.online
+        views, online = self._views(), self._world.online & self._members
         time, present = self._world.now / SECOND, np.flatnonzero(online)
         if not len(present):
             self.snapshots.append(Snapshot(time, *[np.nan] * 5))
             return
-        in_degree, component = _link_up(views, self._sides())
+        in_degree, component = _link_up(views, self._sides(online))
         in_degree, entries = in_degree[present], views.sizes[present].sum()
         self.in_degrees = np.bincount(in_degree)
         snapshot = Snapshot(
@@ -64,22 +82,11 @@ class Health(Part):
         )
         self.snapshots.append(snapshot)
 
-    def _sides(self) -> Ints:
+    def _sides(self, online: Bools) -> Ints:
         """Equal for online peers that the network joins, and -1 for a peer that is offline."""
         routes = self._world.routes
         first_in_reach = (routes.paths["survival"] > 0).argmax(1).astype(np.int16)
-        return np.where(self._world.online, first_in_reach[routes.access["router"][:-1]], -1)
-
-    def finish(self, findings: Findings, progress: Progress) -> None:
-        """The metrics are means over the snapshots."""
-        self._take_snapshot()
-        for name, values in zip(Snapshot._fields, np.transpose(self.snapshots), strict=True):
-            if name != "time" and not np.isnan(values).all():
-                findings.metrics[f"overlay.{name}"] = float(np.nanmean(values))
-        findings.tables["overlay"] = pd.DataFrame(self.snapshots)
-        findings.tables["in_degree"] = pd.DataFrame(
-            {"in_degree": np.arange(len(self.in_degrees)), "peers": self.in_degrees}
-        )
+        return np.where(online, first_in_reach[routes.access["router"][:-1]], -1)
 
 
 @kernel

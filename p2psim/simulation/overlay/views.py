@@ -1,12 +1,46 @@
-"""All peers' gossip views, as those who observe them read them."""
+"""All peers' gossip views, or a protocol's links, as those who observe them read them."""
 
 from typing import NamedTuple
 
-from p2psim.core.arrays import Ints
+import numpy as np
+
+from p2psim.core.arrays import Bools, Ints
+from p2psim.core.errors import InputError
+
+MAX_VIEW_ENTRIES = 500_000_000
 
 
 class Views(NamedTuple):
-    """Peer p's view is `peers[p, : sizes[p]]`. The arrays are the protocol's own memory."""
+    """Peer p's view is `peers[p, : sizes[p]]`. The gossip's arrays are its own memory."""
 
     sizes: Ints  # (peers,) int64
     peers: Ints  # (peers, capacity) int32
+
+    @classmethod
+    def of(cls, sources: Ints, targets: Ints, peers: int) -> "Views":
+        """From links in any order. Repeats, loops and negative targets, for none, are left out."""
+        for wrong in np.flatnonzero(targets >= peers)[:1]:
+            link = f"peer {sources[wrong]} links to {targets[wrong]}"
+            raise InputError(f"{link}, but the peers are 0 to {peers - 1}")
+        links = np.sort((sources * peers + targets)[(targets >= 0) & (targets != sources)])
+        sources, targets = np.divmod(links[np.diff(links, prepend=-1) > 0], peers)
+        sizes = np.bincount(sources, minlength=peers)
+        check_entries(peers, sizes.max())
+        # With a column to spare, it is not contiguous, and so has the type of the gossip's views.
+        table = np.zeros((peers, sizes.max() + 3), np.int32)[:, :-1]
+        table[sources, np.arange(len(sources)) - (sizes.cumsum() - sizes)[sources]] = targets
+        return cls(np.repeat(sizes, 2)[::2], table)
+
+    def links(self, among: Bools) -> tuple[Ints, Ints]:
+        """The sources and targets of the links that join two of these peers."""
+        sources, places = np.nonzero(np.arange(self.peers.shape[1]) < (self.sizes * among)[:, None])
+        targets = self.peers[sources, places].astype(np.int64)
+        return sources[among[targets]], targets[among[targets]]
+
+
+def check_entries(peers: int, capacity: int) -> None:
+    if peers * capacity > MAX_VIEW_ENTRIES:
+        raise InputError(
+            f"{peers:,} views of up to {capacity:,} entries are past the limit of "
+            f"{MAX_VIEW_ENTRIES:,} entries"
+        )

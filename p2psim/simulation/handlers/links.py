@@ -1,0 +1,40 @@
+"""Where a state of handlers holds the peers that it links to."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from p2psim.core.errors import SettingError, suggestion
+from p2psim.simulation.handlers import shapes
+from p2psim.simulation.handlers.definition import Definition
+
+Links: TypeAlias = list[str] | Callable[[Any], Any]
+"""A path of fields, or a function of one state."""
+
+
+def find_links(definition: Definition, named: str | None) -> Links | None:
+    """`named` is the scenario's word, which overrides the `links` in the protocol's file."""
+    links = definition.names.get("links") if named is None else named
+    if links is None or callable(links):
+        return links
+    if links not in definition.state.fields and callable(definition.names.get(links)):
+        return definition.names[links]  # type: ignore[no-any-return]
+    path, shape = str(links).split("."), definition.state
+    for name in path:
+        fields = _fields(shape)
+        if name not in fields:
+            hint = suggestion(name, fields) if fields else "Leave it out."
+            raise SettingError("links", f"the state has no field '{name}' there. {hint}")
+        shape = getattr(fields[name], "item", fields[name])
+    if fields := _fields(shape):
+        raise SettingError("links", f"add the field that holds a peer: {', '.join(fields)}")
+    if getattr(shape, "kind", None) is not int:
+        raise SettingError("links", f"'{links}' does not hold whole numbers, as peers are")
+    return path
+
+
+def _fields(shape: Any) -> dict[str, Any]:
+    if isinstance(shape, shapes.Row):
+        return {name: number for name, number, _ in shape.fields}
+    if isinstance(shape, shapes.Struct):
+        return {name: field.shape for name, field in shape.fields.items()}
+    return {}
