@@ -11,6 +11,8 @@ from p2psim.core.settings import Settings
 from p2psim.prediction.settings import BUILT_IN, UserPredictorSettings
 from p2psim.scenario.model import Scenario
 from p2psim.scenario.values import label
+from p2psim.simulation.deployment import Deployment
+from p2psim.simulation.settings import ProtocolSettings
 from p2psim.store.metrics import BY_TOPIC
 
 DOCS = Path(__file__).parent
@@ -44,7 +46,8 @@ def _sections(key: str, model: type[BaseModel]) -> Iterator[str]:
         yield f"| `{name}` | {_default(blank, name, field)} | {_meaning(field)} |\n"
     for name, field in model.model_fields.items():
         for ending, inner in _inner_models(field).items():
-            yield from _sections(f"{key}.{name}{ending}".lstrip("."), inner)
+            inner_key = f"{key.removesuffix(', deployment')}.{name}{ending}"
+            yield from _sections(inner_key.lstrip("."), inner)
 
 
 def _inner_models(field: FieldInfo) -> dict[str, type[BaseModel]]:
@@ -57,6 +60,8 @@ def _inner_models(field: FieldInfo) -> dict[str, type[BaseModel]]:
     if models == [Settings]:  # the predictors, each of which has a model of its own
         built_in = {f".{name}": model for name, model in BUILT_IN.items()}
         return built_in | {".<label>": UserPredictorSettings}
+    if models == [ProtocolSettings]:
+        return {".<label>": ProtocolSettings, ".<label>, deployment": Deployment}
     ending = {dict: ".<label>", tuple: ".<number>"}.get(get_origin(field.annotation), "")
     return {ending: models[0]} if models else {}
 

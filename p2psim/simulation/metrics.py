@@ -65,6 +65,17 @@ OVERLAY = (
     ),
 )
 
+LINKS = tuple(
+    Metric(
+        each.name.replace("overlay", "<protocol>.links"),
+        each.label.replace(" in views", ""),
+        each.unit,
+        each.kind,
+        f"As `{each.name}`, for the links that the protocol names.",
+    )
+    for each in OVERLAY[2:]
+)
+
 LEARNING = (
     Metric("prediction.trainings", "trainings", "", "count", "Times that a peer trained."),
     Metric(

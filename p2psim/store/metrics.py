@@ -7,7 +7,16 @@ from itertools import chain
 from p2psim.core.metrics import Metric
 from p2psim.prediction.metrics import SCORES
 from p2psim.scenario.metrics import SWEEP
-from p2psim.simulation.metrics import CHURN, LEARNING, LOSSES, OVERLAY, PROBING, QUEUES, TRAFFIC
+from p2psim.simulation.metrics import (
+    CHURN,
+    LEARNING,
+    LINKS,
+    LOSSES,
+    OVERLAY,
+    PROBING,
+    QUEUES,
+    TRAFFIC,
+)
 from p2psim.store.metric_names import given_unit
 from p2psim.store.undeclared_metrics import guess_declaration
 from p2psim.tomography.metrics import CHANGES, TREE
@@ -18,7 +27,7 @@ MEASURED = ".measured"
 
 _OF_RUNS = {
     "Churn": CHURN,
-    "Overlay": OVERLAY,
+    "Overlay": OVERLAY + LINKS,
     "Traffic": TRAFFIC + LOSSES,
     "Queues": QUEUES,
     "Learning": LEARNING,

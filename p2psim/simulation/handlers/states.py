@@ -70,7 +70,8 @@ class States(Sequence[Any]):
 
     def _walk(self, struct: shapes.Struct, start: int, path: list[str]) -> Iterator[Any]:
         shape, offset, _ = struct.fields[path[0]]
-        item, count, step, layout = shape, 1, 0, self._memory.layout
+        item: Any = shape
+        count, step, layout = 1, 0, self._memory.layout
         if isinstance(shape, shapes.Container):
             item, offset = shape.item, layout[shape.entry + OFFSET]
             count = math.prod(

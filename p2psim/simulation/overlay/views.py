@@ -26,10 +26,9 @@ class Views(NamedTuple):
         sources, targets = np.divmod(links[np.diff(links, prepend=-1) > 0], peers)
         sizes = np.bincount(sources, minlength=peers)
         check_entries(peers, sizes.max())
-        # With a column to spare, it is not contiguous, and so has the type of the gossip's views.
-        table = np.zeros((peers, sizes.max() + 3), np.int32)[:, :-1]
+        table = np.zeros((peers, sizes.max()), np.int32)
         table[sources, np.arange(len(sources)) - (sizes.cumsum() - sizes)[sources]] = targets
-        return cls(np.repeat(sizes, 2)[::2], table)
+        return cls(sizes, table)
 
     def links(self, among: Bools) -> tuple[Ints, Ints]:
         """The sources and targets of the links that join two of these peers."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from p2psim.core.errors import suggestion
 from p2psim.core.usercode import CodeName, user_error
 from p2psim.simulation.channel import Channel
+from p2psim.simulation.overlay.named_links import NamedLinks, links_from
 from p2psim.simulation.part import NEVER, Findings
 from p2psim.simulation.processes.bootstrap import Directory
 from p2psim.simulation.processes.calls import Call, Request
@@ -45,6 +46,9 @@ class ProcessProtocol(ProtocolPart):
         """The names for which any peer ever had a handler."""
         self.unhandled: Counter[str] = Counter()
         self._calls = [(code.load(), arguments) for code, arguments in calls]
+        self._links_key = deployment.links
+        if deployment.links:
+            self.links = NamedLinks(self, lambda: links_from(self.present(), self._links_of))
 
     def peer_joined(self, peer: int) -> int:
         if not self.members[peer]:
@@ -74,10 +78,17 @@ class ProcessProtocol(ProtocolPart):
         return dict(list(call.arguments.items())[1:])
 
     def stop(self, findings: Findings) -> None:
+        keys = {str(key) for peer in self.peers for key in peer.state} if self._links_key else ()
+        if self._links_key and self._links_key not in keys:
+            hint = suggestion(self._links_key, sorted(keys)[:50]) if keys else "They are all empty."
+            findings.notes.append(f"{self.title}.links: no state has '{self._links_key}'. {hint}")
         findings.metrics |= self.channel.metrics()
         findings.notes += self._unknown_names()
         for peer in self.world.online.nonzero()[0].tolist():
             self.peer_left(peer)
+
+    def _links_of(self, peer: int) -> Any:
+        return self.peers[peer].state.get(self._links_key or "")
 
     def _deliver(self, peer: int, content: Content) -> None:
         if isinstance(content, Message):
