@@ -16,6 +16,7 @@ PROTOCOL = """
 def protocol(peer):
     peer.record("duration", 3)
     peer.send((peer.id + 1) % 30, "hello")
+    peer.state["known"] = range(peer.id)
     yield peer.sleep(1)
 """
 
@@ -32,7 +33,7 @@ def full_run(tmp_path_factory):
             "overlay": {"period": "10min"},
             "prediction": {"predictors": ["last_state"]},
             "probing": {"receivers": 4, "probes": 200},
-            "protocols": {"trace": {"code": f"{code}:protocol"}},
+            "protocols": {"trace": {"code": f"{code}:protocol", "links": "known"}},
         }
     )
 
