@@ -8,6 +8,7 @@ from p2psim.prediction.catalogue import resolve_predictor
 from p2psim.prediction.interface import EMPTY, Queries, TrainingSets
 from p2psim.prediction.ngram import predictor as ngram
 from p2psim.prediction.queries import own_queries
+from p2psim.prediction.seasonal import equations
 from p2psim.prediction.seasonal import predictor as seasonal
 from p2psim.prediction.settings import BUILT_IN
 from p2psim.prediction.training_sets import random_training_sets
@@ -126,7 +127,8 @@ def test_small_batches_give_the_same_as_one(predictor, histories, held, monkeypa
     expected = answers(predictor, histories, held, asked)
     monkeypatch.setattr(ngram, "_BATCH_BYTES", 20_000)
     monkeypatch.setattr(seasonal, "_EQUATION_BYTES", 60_000)
-    monkeypatch.setattr(seasonal, "_WORK_PER_FIT", 30_000)
+    monkeypatch.setattr(seasonal, "WORK_PER_FIT", 30_000)
+    monkeypatch.setattr(equations, "WORK_PER_FIT", 30_000)
     assert np.array_equal(answers(predictor, histories, held, asked), expected)
 
 

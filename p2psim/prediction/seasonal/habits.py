@@ -4,6 +4,7 @@ Entry t of a timeline depends on samples up to t alone. So one pass over a histo
 learner that holds some of it, and every forecast made along it.
 """
 
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -51,12 +52,17 @@ class Timeline(NamedTuple):
 
 
 def blank_timeline(samples: int, day: float) -> Timeline:
-    days = np.arange(128)[:, None] >> np.arange(WEEK) & 1
-    recency = (DAILY_DECAY ** np.arange(DAYS)).reshape(-1, WEEK) @ days.T
     runs = np.empty((2, samples), np.int32)
     stats = np.zeros(samples + 1, RUNNING_STATS)
     stats["daily_scale"][-1] = stats["weekly_scale"][-1] = 1
-    return Timeline(day, stats, runs, recency.astype(np.float32))
+    return Timeline(day, stats, runs, _recency())
+
+
+@cache
+def _recency() -> Floats:
+    days = np.arange(128)[:, None] >> np.arange(WEEK) & 1
+    weights: Floats = (DAILY_DECAY ** np.arange(DAYS)).reshape(-1, WEEK) @ days.T
+    return weights.astype(np.float32)
 
 
 @inlined

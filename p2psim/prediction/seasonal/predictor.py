@@ -8,7 +8,7 @@ so each history is read once however many learners hold it.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -17,35 +17,36 @@ from p2psim.core.arrays import Floats, Histories, Ints
 from p2psim.core.jit import float_kernel, inlined
 from p2psim.core.streams import stream
 from p2psim.prediction.batching import WORK_PER_CALL, batches, forecast_in_batches
-from p2psim.prediction.interface import EMPTY, Queries, TrainingSets
+from p2psim.prediction.interface import Queries, TrainingSets
 from p2psim.prediction.queries import last_known
+from p2psim.prediction.seasonal.equations import WORK_PER_FIT, Equations
 from p2psim.prediction.seasonal.features import FEATURE_COUNT, compute_features
 from p2psim.prediction.seasonal.habits import WEEK, Timeline, blank_timeline, lag, read_history
-from p2psim.prediction.seasonal.regression import PACKED, HorizonGrid, add_equations, solve
+from p2psim.prediction.seasonal.regression import PACKED, HorizonGrid, solve
 from p2psim.prediction.settings import SeasonalSettings
-from p2psim.prediction.training_sets import coprime_stride, distinct_prefixes
+from p2psim.prediction.training_sets import coprime_stride
 
 MAX_POOLED_HISTORIES = 4000  # past this many histories, more barely move the weights
 _ASKED_KNOTS = 8
 _EQUATION_BYTES = 2**29
-_WORK_PER_FIT = 2 * WORK_PER_CALL
 
 
 @dataclass(frozen=True)
 class Seasonal:
     settings: SeasonalSettings
+    _equations: Equations = field(default_factory=Equations, compare=False, repr=False)
 
     def fit(
         self, histories: Histories, training_sets: TrainingSets, interval: float, steps: Ints
     ) -> "SeasonalModel":
-        day = max(self.settings.day / interval, 1.0)
+        day = self._day(interval)
         grid = _horizon_grid(day, steps)
         weights = np.zeros((len(training_sets.rows), len(grid.ahead), 2, FEATURE_COUNT), np.float32)
         for batch in batches(len(weights), len(grid.ahead) * 2 * PACKED * 4, _EQUATION_BYTES):
-            equations = _equations(
+            equations = self._equations.summed(
                 histories, training_sets.rows[batch], training_sets.reach[batch], day, grid
             )
-            for part in batches(len(equations), equations[0].size * 4, _WORK_PER_FIT):
+            for part in batches(len(equations), equations[0].size * 4, WORK_PER_FIT):
                 solve(equations[part], grid.parent, weights[batch][part])
         return SeasonalModel(day, grid.ahead, weights)
 
@@ -58,6 +59,14 @@ class Seasonal:
             rows, np.full_like(rows, histories.shape[1]), np.zeros(1, np.int64)
         )
         return self.fit(histories, training_sets, interval, steps)
+
+    def untrained(self, interval: float) -> "SeasonalModel":
+        """The first guess alone, which needs only the history that is forecast."""
+        weights = np.zeros((1, 2, 2, FEATURE_COUNT), np.float32)
+        return SeasonalModel(self._day(interval), np.array([1, 2], np.int64), weights)
+
+    def _day(self, interval: float) -> float:
+        return max(self.settings.day / interval, 1.0)
 
 
 def _horizon_grid(day: float, steps: Ints) -> HorizonGrid:
@@ -76,29 +85,6 @@ def _horizon_grid(day: float, steps: Ints) -> HorizonGrid:
     # Neighbouring samples tell much the same of a far horizon, so only some become examples.
     stride = [coprime_stride(min(step // 2, int(day / 2)), day) for step in ahead.tolist()]
     return HorizonGrid(ahead, np.array(stride), parent)
-
-
-def _equations(
-    histories: Histories, rows: Ints, reach: Ints, day: float, grid: HorizonGrid
-) -> Floats:
-    """(learners, knots, 2, PACKED): the sum of the equations of each learner's histories."""
-    # Learning from reaches cut to five significant bits loses at most a sixteenth of the
-    # examples, and lets many learners share each sum.
-    spare = np.maximum(np.frexp(reach)[1] - 5, 0)
-    prefixes = distinct_prefixes(rows, reach >> spare << spare)
-    learner, slot = np.nonzero(prefixes.held != EMPTY)
-    held = prefixes.held[learner, slot]
-    learner = learner[np.argsort(held)]
-    first = np.concatenate([[0], np.cumsum(np.bincount(held))])
-    longest = int(prefixes.reach.max())
-    timeline = blank_timeline(longest, day)
-    equations = np.zeros((len(rows), len(grid.ahead), 2, PACKED), np.float32)
-    starts = np.flatnonzero(np.diff(prefixes.row, prepend=EMPTY, append=EMPTY))
-    work = 50 * longest + 1000 * len(learner) / len(starts)  # of a row: its samples, then its sums
-    for batch in batches(len(starts) - 1, work, _WORK_PER_FIT):
-        bounds = starts[batch.start : batch.stop + 1]
-        add_equations(histories, prefixes, bounds, first, learner, timeline, grid, equations)
-    return equations
 
 
 @dataclass(frozen=True)

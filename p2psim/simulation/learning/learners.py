@@ -22,6 +22,7 @@ from p2psim.prediction.batching import batches
 from p2psim.prediction.catalogue import baselines, build_predictors
 from p2psim.prediction.evaluation.scoring import Scoreboard, first_appearances
 from p2psim.prediction.interface import EMPTY, Model, Queries, TrainingSets
+from p2psim.prediction.seasonal.predictor import Seasonal
 from p2psim.prediction.settings import BASELINES, LAST_STATE
 from p2psim.prediction.user.adapter import UserPredictor
 from p2psim.simulation.learning.own import OwnForecasts, Uptimes
@@ -113,6 +114,8 @@ class Learners(Part):
     def held(self, peer: int, others: list[int]) -> tuple[Histories, Ints, Ints]:
         """A table, and the row and reach of what `peer` now knows of each of `others`."""
         samples = min(self._world.now // self.interval + 1, self.watching.truth.shape[1])
+        if others == [peer]:
+            return self.watching.truth, np.array([peer], np.int32), np.array([samples], np.int32)
         table, rows = self.watching.histories(np.array([peer]), samples)
         reach = self.watching.reach(peer, samples)
         slot_of = {
@@ -189,6 +192,10 @@ class Learners(Part):
     def _model_of(self, label: str, peer: int) -> tuple[Model, int]:
         self._finish_training(peer)
         models, learner = self._models[peer]
+        predictor = self._predictors[label]
+        if models is self._untrained and isinstance(predictor, Seasonal):
+            # "Same as now" claims certainty, so a protocol would prefer the peers that know least.
+            return predictor.untrained(self.interval / SECOND), 0
         return models[label], learner
 
     def _finish_training(self, peer: int) -> None:

@@ -41,8 +41,9 @@ def _copy(value: Any, memo: Memo) -> Any:
         return memo[id(value)]
     if kind in (tuple, list, set) and _IMMUTABLE.issuperset(map(type, value)):
         return memo.setdefault(id(value), kind(value))
-    if kind is tuple:
-        return memo.setdefault(id(value), tuple([_copy(item, memo) for item in value]))
+    if kind is tuple or (isinstance(value, tuple) and _is_plain_named_tuple(kind)):
+        items = [_copy(item, memo) for item in value]
+        return memo.setdefault(id(value), tuple.__new__(kind, items))
     if kind is list:
         items = memo[id(value)] = []
         items += [_copy(item, memo) for item in value]
@@ -57,7 +58,7 @@ def _copy(value: Any, memo: Memo) -> Any:
         memo[id(value)] = instance
         _fill(vars(instance), vars(value), memo)
         return instance
-    return value if _is_immutable_named_tuple(value) else deepcopy(value, memo)
+    return deepcopy(value, memo)
 
 
 def _fill(empty: dict[Any, Any], original: dict[Any, Any], memo: Memo) -> dict[Any, Any]:
@@ -74,6 +75,7 @@ def _is_plain_dataclass(kind: type) -> bool:
     return is_dataclass(kind) and all(_COPYING_HOOKS.isdisjoint(vars(base)) for base in bases)
 
 
-def _is_immutable_named_tuple(value: Any) -> bool:
-    is_bare = isinstance(value, tuple) and not hasattr(value, "__dict__")
-    return is_bare and _IMMUTABLE.issuperset(map(type, value))
+@lru_cache(maxsize=256)
+def _is_plain_named_tuple(kind: type) -> bool:
+    hooks = _COPYING_HOOKS.intersection(vars(kind)) - {"__new__", "__slots__"}
+    return kind.__bases__ == (tuple,) and hasattr(kind, "_fields") and not hooks

@@ -6,6 +6,7 @@ import pytest
 from p2psim import InputError
 from p2psim.core.arrays import UNKNOWN
 from p2psim.core.units import SECOND
+from p2psim.prediction.seasonal import equations
 from p2psim.simulation.learning import learners
 from p2psim.traces.replay.events import forced
 from tests.simulation.builders import fixed_delay, random_sessions, simulation_of, trace_of
@@ -79,7 +80,9 @@ def test_a_history_that_a_peer_never_received_changes_nothing_for_it(observe):
 
 
 def test_fitting_together_equals_fitting_each_at_once(monkeypatch):
-    together, _ = forecasts_made(sessions_of_a_week())
+    with monkeypatch.context() as patch:
+        patch.setattr(equations, "_FEW_LEARNERS", 0)  # so that nothing is remembered
+        together, _ = forecasts_made(sessions_of_a_week())
     monkeypatch.setattr(learners, "_HISTORIES_PER_FIT", 1)
     alone, _ = forecasts_made(sessions_of_a_week())
     assert together == alone
@@ -243,3 +246,11 @@ def test_own_forecasts_made_early_equal_those_made_one_by_one():
             assert models.uptime(peer, world.now) == own.mean()
     assert not models.watching.truth[:2, 83:].any()
     assert (models.watching.truth[:, :83] == week.sample(HOUR)[:, :83]).all()
+
+
+def test_an_untrained_peer_claims_no_certainty():
+    mornings = [(day * DAY, day * DAY + 6 * HOUR) for day in range(7)]
+    simulation = simulation_of(trace_of([mornings] * 2, 7 * DAY), prediction=PREDICTION)
+    simulation.world.env.run(now := (2 * DAY + HOUR) * SECOND)
+    soon, tonight = (simulation.learners.own_forecast(0, now, h * HOUR * SECOND) for h in (1, 15))
+    assert 0 < tonight < 0.5 < soon < 1
