@@ -70,8 +70,18 @@ def test_a_cluster_with_no_shared_disk_gives_the_local_table(cluster, home, tmp_
     local = p2psim.sweep(write_sweep(home), overrides, jobs=1)
     remote = p2psim.sweep(home / "s.yaml", overrides, cluster=cluster)
     pd.testing.assert_frame_equal(remote.runs, local.runs)
+    pd.testing.assert_frame_equal(remote.recorded, local.recorded)
+    pd.testing.assert_frame_equal(remote.distributions, local.distributions)
     assert remote.notes == local.notes
     assert remote.provenance["workers"] == local.provenance["workers"]
+
+
+def test_a_run_on_a_cluster_is_stopped_at_the_time_limit(cluster, home, tmp_path):
+    (tmp_path / "hold-1").touch()
+    overrides = {"protocols.toy.folder": str(tmp_path), "protocols.toy.scale": 1}
+    overrides |= {"sweep.repeats": 1, "sweep.time_limit": "2s"}
+    with pytest.warns(UserWarning, match=f"sweep.time_limit, 2s, at {home}/toy.py, line"):
+        assert len(p2psim.sweep(write_sweep(home), overrides, cluster=cluster).failures) == 1
 
 
 def test_data_files_reach_the_workers_however_they_are_opened(cluster, home, tmp_path):
