@@ -17,7 +17,7 @@ def choose_fonts(figure: Figure) -> None:
     for text in figure.findobj(Text):
         if not text.get_text().isascii():
             own = _letters(font_manager.findfont(text.get_fontproperties()))
-            lacking = frozenset(ord(each) for each in text.get_text() if each.isprintable()) - own
+            lacking = frozenset(map(ord, text.get_text().replace("\n", ""))) - own
             if lacking and (found := _families_with(lacking)):
                 text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *found])))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from p2psim.core.metrics import Metric
 from p2psim.core.units import describe_duration
 from p2psim.prediction.metrics import SCORE_COLUMNS
-from p2psim.report.metrics import format_number, users_metrics
+from p2psim.report.metrics import SYMBOLS, format_number, users_metrics
 from p2psim.report.text_table import TextTable, more_in
 from p2psim.store.metric_names import PERCENTILES, name_parts
 from p2psim.store.metrics import declared_or_guessed
@@ -84,7 +84,7 @@ def _protocols(metrics: dict[str, float], units: dict[str, str]) -> TextTable:
     """A row for each of users' metrics, with its percentiles. Splits come last, as room allows."""
     own = users_metrics(metrics)
     folded = {f"{name}.{ending}" for name in own for ending in PERCENTILES}
-    names = sorted((n for n in own if n not in folded), key=lambda n: bool(name_parts(n).split))
+    names = sorted((n for n in own if n not in folded), key=_splits_last)
     rows = [_with_percentiles(name, metrics, units) for name in names[:_MAX_ROWS]]
     has_percentiles = any(row[2:] for row in rows)
     header = ["protocols", "value", *PERCENTILES] if has_percentiles else ["protocols", ""]
@@ -92,12 +92,17 @@ def _protocols(metrics: dict[str, float], units: dict[str, str]) -> TextTable:
     return TextTable(header, rows, more_in(len(names) - _MAX_ROWS, "metric", "summary.json"))
 
 
+def _splits_last(name: str) -> tuple[str, str]:
+    parts = name_parts(name)
+    return (parts.base, parts.split) if parts.split else ("", "")
+
+
 def _with_percentiles(name: str, metrics: dict[str, float], units: dict[str, str]) -> list[str]:
     """Without them if they would only repeat the value. A unit that is a word is written once."""
     value, percentiles = metrics[name], [metrics.get(f"{name}.{each}") for each in PERCENTILES]
     known = [each for each in percentiles if each is not None]
     unit = declared_or_guessed(name, [value, *known], units).unit
-    symbol = unit if unit in ("s", "B", "%") else ""
+    symbol = unit if unit in SYMBOLS else ""
     cells = ["" if each is None else format_number(each, symbol) for each in percentiles]
     return [name, format_number(value, unit), *cells * any(each != value for each in known)]
 

@@ -8,6 +8,9 @@ from p2psim.prediction.metrics import SCORES
 from p2psim.store.metric_names import name_parts
 from p2psim.store.metrics import declaration, declared_or_guessed
 
+SYMBOLS = ("s", "B", "%")
+"""The units that are not words, and that scale their numbers."""
+
 _MAIN = ("prediction.*.*.accuracy", "tomography.exact", "tomography.rf_error")
 _MAIN_OF_GOSSIP = ("overlay.dead_links", "overlay.largest_component", "overlay.bytes")
 # Each unit's symbol and size, and the least time that is written in it.

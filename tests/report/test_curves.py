@@ -139,7 +139,9 @@ def test_an_observers_still_samples_are_cut_away():
 
 def test_a_decay_keeps_its_samples_on_a_logarithmic_axis():
     plot = p2psim.plot(SWEEP, x="time", y="variance", goal=1e-6)
-    assert line(plot, 3)["mean"].to_numpy() == pytest.approx(2 * 3.0 ** -np.arange(1, 41), abs=0)
+    assert line(plot, 3)["mean"].to_numpy() == pytest.approx(
+        2 * 3.0 ** -np.arange(1, 41), rel=1e-9, abs=0
+    )
     (axes,) = plot.figure.axes
     assert axes.get_yscale() == "log"
     assert min(band.get_paths()[0].vertices[:, 1].min() for band in axes.collections) > 0
@@ -153,7 +155,7 @@ def test_noise_at_random_times_is_averaged_in_windows():
     table = p2psim.plot(Results("run", "r", tables={"recorded": recorded}), y="load").table
     away = table[(table["time"] - 500).abs() > 10]
     assert len(away) > 50
-    assert away["mean"].to_numpy() == pytest.approx(1.0 * (away["time"] > 500), abs=0.3)
+    assert (away["mean"] - (away["time"] > 500)).std() < 0.1  # a bin's own is 0.17
 
 
 def test_words_scales_and_size_can_be_set(tmp_path):

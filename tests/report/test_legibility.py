@@ -83,6 +83,12 @@ def test_a_runs_table_has_percentiles_beside_the_mean_and_counts_what_it_omits()
     assert (len(table.rows), table.caption) == (40, "6 more metrics are in summary.json.")
 
 
+def test_a_sweep_shows_percentiles_in_one_cell():
+    percentiles, means = headlines(sweep(DELAYS.runs.assign(**{"b.delay.p99": 2.0})))
+    assert percentiles.rows[0] == ["1MB", "800 ms / 1.5 s / 2 s"]
+    assert means.rows[0] == ["1MB", "900 ms"]
+
+
 @pytest.mark.parametrize("count", [12, 70])
 def test_a_sweeps_tables_show_or_count_every_metric(count):
     tables = headlines(sweep({"k": [1, 2], "repeat": 0} | {f"b.m{n}": 2.5 for n in range(count)}))
@@ -125,7 +131,8 @@ def write_font(path, letter):
 DRAW = """
 import pandas as pd, p2psim
 runs = pd.DataFrame({"k": ["遅延", "विलंब"], "repeat": 0, "m.v": 1.5})
-plot = p2psim.plot(p2psim.Results("sweep", "s", tables={"runs": runs}), y="m.v", title="\\U000f0041")
+results = p2psim.Results("sweep", "s", tables={"runs": runs})
+plot = p2psim.plot(results, y="m.v", title="\\U000f0041")
 plot.save("a.png"), plot.save("a.pdf")
 """
 

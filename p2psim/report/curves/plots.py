@@ -84,5 +84,5 @@ def _place(chart: CurveChart, x: float) -> str:
 
 
 def _time(seconds: float, span: float) -> str:
-    """Rounded to about a hundredth of the span."""
-    return exact_time(round(seconds, 2 - math.floor(math.log10(span or 1))))
+    """Rounded to about a thousandth of the span."""
+    return exact_time(round(seconds, 3 - math.floor(math.log10(span or 1))))

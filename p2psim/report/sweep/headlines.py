@@ -4,8 +4,11 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
+import pandas as pd
+
 from p2psim.core.units import parse_duration
 from p2psim.report.metrics import (
+    SYMBOLS,
     format_number,
     is_forecast_score,
     main_families,
@@ -21,7 +24,12 @@ from p2psim.store.results import Results
 
 _MAX_POINTS = 24
 _MAX_COLUMNS = 5
+_MAX_SPREADS = 3
+_SPREAD = ("p50", "p95", "p99")
 _MAX_LINES = 60  # in all tables together
+
+
+Point = tuple[str, ...]
 
 
 def sweep_tables(results: Results) -> list[TextTable]:
@@ -33,30 +41,75 @@ def sweep_tables(results: Results) -> list[TextTable]:
     points = list(
         dict.fromkeys(tuple(map(str, row)) for row in runs[keys].astype(object).to_numpy())
     )
-    plotted = [plot.y for plot in saved_settings(results).plots if plot.y]
     shown = points[:_MAX_POINTS]
+    plotted = [plot.y for plot in saved_settings(results).plots if plot.y]
     names = _main_metrics(every, plotted)[: _MAX_COLUMNS * (_MAX_LINES // (len(shown) + 4))]
-    headings, cells = _texts(results, keys, names)
-    if not keys:
-        rows = [[headings[name], cells.get((points[0], name), "")] for name in names]
-        tables = [TextTable(["metric", "mean"], rows)]
-    else:
-        tables = [
-            TextTable(
-                [*map(_heading, keys), *(_heading(headings[name]) for name in part)],
-                [[*point, *(cells.get((point, name), "") for name in part)] for point in shown],
-            )
-            for part in _even_parts(names)
-        ]
+    spread = [name for name in names if _is_spread(runs, name)][:_MAX_SPREADS]
+    tables = [
+        *_tables(keys, shown, _percentiles(results, spread)),
+        *_tables(keys, shown, _means(results, names)),
+    ]
     caption = (
         "Means over repeats, with 95% confidence intervals." * bool(runs["repeat"].max() > 0),
         more_in(len(points) - len(shown), "point", "summary.csv"),
-        _left_out([name for name in users_metrics(every) if name not in names]),
+        more_in(_left_out(every, names, spread), "metric", "summary.csv"),
     )
+    tables[-1:] = [last._replace(caption=" ".join(filter(None, caption))) for last in tables[-1:]]
+    return tables
+
+
+def _tables(
+    keys: list[str], points: list[Point], columns: dict[str, dict[Point, str]]
+) -> list[TextTable]:
+    """`columns` has each heading's cells. A lone point's are listed one below the other."""
+    if not keys and columns:
+        return [TextTable(["metric", ""], [[name, cells[()]] for name, cells in columns.items()])]
     return [
-        *tables[:-1],
-        *(last._replace(caption=" ".join(filter(None, caption))) for last in tables[-1:]),
+        TextTable(
+            list(map(_heading, [*keys, *part])),
+            [[*point, *(columns[name].get(point, "") for name in part)] for point in points],
+        )
+        for part in _even_parts(list(columns))
     ]
+
+
+def _means(results: Results, names: list[str]) -> dict[str, dict[Point, str]]:
+    columns = {}
+    for name in names:
+        metric = declared_or_guessed(name, results.runs[name], results.metric_units)
+        cells = {at: _with_interval(row, metric.unit) for at, row in _rows(results, name).items()}
+        columns[metric.label_for(name)] = cells
+    return columns
+
+
+def _percentiles(results: Results, names: list[str]) -> dict[str, dict[Point, str]]:
+    columns = {}
+    for name in names:
+        unit = declared_or_guessed(name, results.runs[name], results.metric_units).unit
+        each = [_rows(results, f"{name}.{ending}") for ending in _SPREAD]
+        columns[f"{name} {'/'.join(_SPREAD)}"] = {
+            at: " / ".join(
+                format_number(rows[at]["mean"], unit * (unit in SYMBOLS)) for rows in each
+            )
+            for at in each[0]
+        }
+    return columns
+
+
+def _rows(results: Results, metric: str) -> dict[Point, dict[Hashable, Any]]:
+    keys, rows = swept_keys(results.runs), results.summary[results.summary["metric"] == metric]
+    return {tuple(str(row[key]) for key in keys): row for row in rows.to_dict("records")}
+
+
+def _is_spread(runs: pd.DataFrame, name: str) -> bool:
+    columns = [f"{name}.{ending}" for ending in _SPREAD]
+    return set(columns) <= set(runs) and bool((runs[columns[-1]] > runs[columns[0]]).any())
+
+
+def _left_out(every: list[str], names: list[str], spread: list[str]) -> int:
+    """How many of the users' metrics no table has."""
+    shown = {*names, *(f"{name}.{ending}" for name in spread for ending in _SPREAD)}
+    return sum(name not in shown for name in users_metrics(every))
 
 
 def _main_metrics(names: list[str], plotted: list[str]) -> list[str]:
@@ -73,32 +126,9 @@ def _main_metrics(names: list[str], plotted: list[str]) -> list[str]:
     return list(dict.fromkeys([*chosen, *own]))
 
 
-def _texts(
-    results: Results, keys: list[str], names: list[str]
-) -> tuple[dict[str, str], dict[tuple[tuple[str, ...], str], str]]:
-    """Each metric's heading, and its cell at each point."""
-    units = results.metric_units
-    described = {name: declared_or_guessed(name, results.runs[name], units) for name in names}
-    cells = {}
-    for row in results.summary[results.summary["metric"].isin(names)].to_dict("records"):
-        point = tuple(str(row[key]) for key in keys)
-        cells[point, row["metric"]] = _with_interval(row, described[row["metric"]].unit)
-    return {name: metric.label_for(name) for name, metric in described.items()}, cells
-
-
 def _even_parts(names: list[str]) -> list[list[str]]:
     size = math.ceil(len(names) / math.ceil(len(names) / _MAX_COLUMNS)) if names else 1
     return [names[first : first + size] for first in range(0, len(names), size)]
-
-
-def _left_out(names: list[str]) -> str:
-    parts = list(map(name_parts, names))
-    whole = sum(not (each.split or each.percentile) for each in parts)
-    kinds = {"percentiles": any(p.percentile for p in parts), "splits": any(p.split for p in parts)}
-    others = " and ".join(kind for kind, present in kinds.items() if present)
-    if whole:
-        return more_in(len(names), "metric", "summary.csv")
-    return f"The {others} are in summary.csv." if others else ""
 
 
 def _with_interval(row: dict[Hashable, Any], unit: str) -> str:
@@ -115,5 +145,5 @@ def _with_interval(row: dict[Hashable, Any], unit: str) -> str:
 
 def _heading(name: str) -> str:
     """Short, and with spaces at which to wrap."""
-    name = name.removeprefix("prediction.").removeprefix("predictors.").removeprefix("protocols.")
+    name = name.removeprefix("prediction.").removeprefix("predictors.")
     return name.replace(".", " ")
