@@ -49,3 +49,8 @@ def on_taken(peer: Peer, taken: Taken) -> None:
 
 def summary(run: Outcome) -> dict[str, float]:
     return {"spread": run.states.value.max() - run.states.value.min()}
+
+
+def deviation(run: Outcome) -> None:
+    """An observer: how far the online peers are from agreeing."""
+    run.record("standard_deviation", run.states.value[run.online].std())
