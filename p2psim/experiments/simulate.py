@@ -26,7 +26,9 @@ class Underway:
         self._scenario = scenario
         self._seconds: dict[str, float] = {}
         with self._timed("churn"):
-            self._churn = load_churn(scenario.churn, scenario.duration, scenario.seed)
+            self._churn = load_churn(
+                scenario.churn, scenario.duration, scenario.seed, predicts=bool(scenario.prediction)
+            )
         with self._timed("simulation"):
             self.assembly = Assembly(scenario, self._churn.trace)
 

@@ -28,8 +28,11 @@ def recording_pitfalls(trace: Trace, start: int, end: int) -> list[str]:
     return _silences(trace, changes, start, end) + _jumps(trace, changes, start, end)
 
 
-def peer_pitfalls(trace: Trace) -> list[str]:
-    """What would flatter or distort results for these peers in this time."""
+def peer_pitfalls(trace: Trace, *, predicts: bool = True) -> list[str]:
+    """What would flatter or distort results for these peers in this time.
+
+    Some of it matters only to a study that `predicts`.
+    """
     up, unknown = totals(trace.up), totals(trace.unknown)
     observed = unknown < trace.span
     never_down = np.count_nonzero(observed & np.isclose(up + unknown, trace.span, 1e-14, 0))
@@ -40,7 +43,7 @@ def peer_pitfalls(trace: Trace) -> list[str]:
             (never_down, "never go down, which flatters any predictor"),
             (never_up, "are never up, so no forecast of them is scored"),
         )
-        if count >= _NOTABLE_SHARE * trace.peers
+        if predicts and count >= _NOTABLE_SHARE * trace.peers
     ]
     if (share := unknown.sum() / trace.span / trace.peers) >= _NOTABLE_SHARE:
         notes.append(
@@ -49,7 +52,7 @@ def peer_pitfalls(trace: Trace) -> list[str]:
         )
     sessions = lengths(trace.up)
     brief = np.count_nonzero(sessions < 60 * SECOND) / max(len(sessions), 1)
-    if brief >= 0.1 and trace.duration >= DAY_SECONDS:
+    if predicts and brief >= 0.1 and trace.duration >= DAY_SECONDS:
         notes.append(
             f"{brief:.0%} of the times up last under a minute, so samples will miss most of them."
         )

@@ -1,6 +1,6 @@
 """The peers and the stretch of time that a run replays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,10 +28,13 @@ class Churn:
     """The SHA-256 of the trace file, or of the contents of a `Trace` given from Python."""
 
 
-def load_churn(settings: ChurnSettings, duration: float | None, seed: int) -> Churn:
+def load_churn(
+    settings: ChurnSettings, duration: float | None, seed: int, *, predicts: bool = True
+) -> Churn:
     """A scenario's churn, before `disturb` applies its events.
 
-    With no `duration` in seconds, a trace is replayed to its end.
+    With no `duration` in seconds, a trace is replayed to its end. Unless the run `predicts`, the
+    notes leave out what concerns only predictors.
     """
     if settings.trace is None:
         return _generated(settings, duration or DEFAULT_DURATION, seed)
@@ -46,7 +49,14 @@ def load_churn(settings: ChurnSettings, duration: float | None, seed: int) -> Ch
     )
     with options_spelt(as_key("churn")):
         churn = excerpt(
-            whole, settings.start, duration, settings.peers, seed, settings.reuse, jitter
+            whole,
+            settings.start,
+            duration,
+            settings.peers,
+            seed,
+            settings.reuse,
+            jitter,
+            predicts=predicts,
         )
     return Churn(churn.trace, churn.notes, digest)
 
@@ -59,6 +69,8 @@ def excerpt(
     seed: int = 0,
     reuse: bool | None = None,
     jitter: int = 0,
+    *,
+    predicts: bool = True,
 ) -> Churn:
     """A window of a trace in seconds, for a random subset of its peers, with its warnings.
 
@@ -91,7 +103,9 @@ def excerpt(
     if whole.synthetic:
         return Churn(trace, [SYNTHETIC_NOTE, *notes])
     recording = recording_pitfalls(whole, first, first + used)
-    return Churn(trace, [*whole.remarks, *notes, *recording, *peer_pitfalls(trace)])
+    return Churn(
+        trace, [*whole.remarks, *notes, *recording, *peer_pitfalls(trace, predicts=predicts)]
+    )
 
 
 def _generated(settings: ChurnSettings, duration: float, seed: int) -> Churn:
@@ -101,7 +115,9 @@ def _generated(settings: ChurnSettings, duration: float, seed: int) -> Churn:
 
     model = settings.synthetic or "skype"
     trace = generate(model, settings.peers or default_peers(model), duration, seed, settings.start)
-    return Churn(trace, [] if model == "none" else [SYNTHETIC_NOTE])
+    if model == "none":  # no churn at all, so none that could pass for measured
+        return Churn(replace(trace, synthetic=False), [])
+    return Churn(trace, [SYNTHETIC_NOTE])
 
 
 def _shortfall(whole: Trace, first: int, span: int, peers: int) -> str | None:

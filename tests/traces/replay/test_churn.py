@@ -43,7 +43,11 @@ def test_generated_churn(given, peers):
     settings = ChurnSettings(**given)
     assert ChurnSettings(**settings.model_dump(mode="json")) == settings
     trace = load_churn(settings, None, seed=1).trace
-    assert (trace.peers, trace.duration, trace.synthetic) == (peers, 14 * DAY, True)
+    assert (trace.peers, trace.duration, trace.synthetic) == (
+        peers,
+        14 * DAY,
+        settings.synthetic != "none",
+    )
     assert (trace.availability == 1) == (settings.synthetic == "none")
 
 
@@ -115,3 +119,9 @@ def test_synthetic_churn_needs_no_heavy_library():
         "load_churn(ChurnSettings(), 60, 1); print({'pandas', 'pooch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_notes_on_predictors_are_left_out_of_a_run_without_any():
+    settings = ChurnSettings(trace=trace_of([[1, 1], [0, 0], [1, 0]]))
+    assert len(load_churn(settings, None, seed=1).notes) == 2
+    assert load_churn(settings, None, seed=1, predicts=False).notes == []
