@@ -1,22 +1,27 @@
-"""Replica placement: each peer keeps copies of its data on neighbours, by three policies.
+"""Replica placement: each peer keeps copies of its data on other peers, by three policies.
 
-The policies run side by side and choose among the same neighbours, so they compare in pairs.
+An owner asks some online candidates how they expect to do, and each answers from its own history.
+The policies run side by side and choose among the same answers, so they compare in pairs.
 This file uses only p2psim's public names, as your own protocol would.
 """
 
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from p2psim import Outcome, Peer, seconds
+from p2psim import Outcome, Peer, Request, seconds
 
 POLICIES = ("random", "uptime", "forecast")
 ANSWER_TIME = 2  # seconds
-# The weight of past uptime in a forecast. A peer that is just back has stale histories, and
-# perhaps no model yet, and then its forecasts alone tell its neighbours apart poorly.
-CAUTION = 0.25
+
+
+class Offer(NamedTuple):
+    """What a candidate says of itself."""
+
+    uptime: float
+    away: np.ndarray  # the chance of being offline at each sample until the copy would expire
 
 
 @dataclass
@@ -31,86 +36,77 @@ class Placement:
 def storage(
     peer: Peer,
     copies: int = 3,
-    candidates: int = 20,
-    start: str = "10d",
+    candidates: int = 10,
     every: str = "1d",
     repair: str | None = None,
     size: int = 100_000_000,
+    predictor: str | None = None,
 ) -> Generator[Any, Any, None]:
     """Answer other peers, and meanwhile look after this peer's own data."""
-    answered: set[int] = set()
 
-    def who_is_there(others: list[int]) -> Generator[Any, Any, list[int]]:
-        answered.clear()
-        for other in others:
-            peer.send(other, "there?")
-        yield peer.sleep(ANSWER_TIME)
-        return [other for other in others if other in answered]
+    @peer.on("offer")
+    def offer(request: Request) -> None:
+        ahead = np.arange(0, request.payload, peer.interval) + peer.interval
+        away = 1 - peer.forecast(peer.id, ahead, predictor)
+        request.reply(Offer(peer.uptime, away), size=4 + 4 * len(away))
 
-    def keep_copies() -> Generator[Any, Any, None]:
-        rounds = peer.state.setdefault("rounds", [])
-        while True:
-            expiry = rounds[-1]["random"].end if rounds else seconds(start)
-            wait = max(expiry - peer.now, 0)
-            is_repair = bool(rounds and repair and seconds(repair) + ANSWER_TIME < wait)
-            yield peer.sleep(repair if repair and is_repair else wait)
-
-            asked = peer.random.permutation(peer.neighbours)[:candidates].tolist()
-            holders = [h for p in rounds[-1].values() for h in p.holders] if is_repair else []
-            there = yield from who_is_there(list(dict.fromkeys(asked + holders)))
-            if not is_repair:
-                peer.record("too_few", len(there) < copies)
-                if not there:  # the owner is online, so nothing is lost by trying again
-                    yield peer.sleep(peer.interval)
-                    continue
-                end = peer.now + seconds(every)
-                rounds.append({policy: Placement(peer.now, end) for policy in POLICIES})
-            for policy, placement in rounds[-1].items():
-                added = restock(peer, placement, policy, there, asked, copies)
-                peer.count(f"{policy}.bytes_copied", added * size)
-
-    peer.spawn(keep_copies())
+    rounds = peer.state.setdefault("rounds", [])
     while True:
-        message = yield peer.receive()
-        if message.payload == "there?":
-            peer.send(message.sender, "here")
+        wait = max(rounds[-1]["random"].end - peer.now, 0) if rounds else 0
+        is_repair = repair is not None and seconds(repair) + ANSWER_TIME < wait
+        yield peer.sleep(repair if repair and is_repair else wait)
+
+        asked = peer.bootstrap(candidates)
+        if is_repair:
+            holders = [holder for each in rounds[-1].values() for holder in each.holders]
+            offers = yield from ask(peer, asked + holders, rounds[-1]["random"].end - peer.now)
         else:
-            answered.add(message.sender)
+            offers = yield from ask(peer, asked, seconds(every))
+            peer.record("too_few", len(offers) < copies, unit="%")
+            if not offers:  # the owner is online, so nothing is lost by trying again
+                yield peer.sleep(peer.interval)
+                continue
+            end = peer.now + seconds(every)
+            rounds.append({policy: Placement(peer.now, end) for policy in POLICIES})
+        for policy, placement in rounds[-1].items():
+            added = choose(policy, offers, asked, placement.holders, copies)
+            placement.holders |= dict.fromkeys(added, peer.now)
+            peer.count(f"{policy}.bytes_copied", len(added) * size, unit="B")
 
 
-def restock(
-    peer: Peer, placement: Placement, policy: str, there: list[int], asked: list[int], copies: int
-) -> int:
-    """Add holders until `copies` are online, and return how many. Absent ones keep theirs."""
-    free = [other for other in there if other in asked and other not in placement.holders]
-    missing = min(copies - len(placement.holders.keys() & there), len(free))
-    if missing <= 0:
-        return 0
+def ask(peer: Peer, others: list[int], length: float) -> Generator[Any, Any, dict[int, Offer]]:
+    """The offers of those that answer in time, to hold a copy for `length` seconds."""
+    calls = [
+        peer.call(other, "offer", length, size=4, timeout=ANSWER_TIME)
+        for other in dict.fromkeys(others)
+    ]
+    yield peer.all_of(calls)
+    return {call.receiver: call.value.payload for call in calls if call.value}
+
+
+def choose(
+    policy: str, offers: dict[int, Offer], asked: list[int], holders: Collection[int], copies: int
+) -> list[int]:
+    """The new holders with which `copies` are online. Absent holders keep their copies."""
+    present = [holder for holder in holders if holder in offers]
+    free = [other for other in asked if other in offers and other not in holders]
+    missing = max(copies - len(present), 0)
+    if policy == "forecast":
+        return best_cover(offers, present, free, missing)
     if policy == "uptime":
-        free.sort(key=lambda other: -past_uptime(peer, other))
-    elif policy == "forecast":
-        free = best_cover(peer, placement, free, missing)
-    placement.holders |= dict.fromkeys(free[:missing], peer.now)
-    return missing
+        free.sort(key=lambda other: -offers[other].uptime)
+    return free[:missing]
 
 
-def past_uptime(peer: Peer, other: int) -> float:
-    history = peer.history(other)
-    return float((history == 1).sum() / max(np.isfinite(history).sum(), 1))
-
-
-def best_cover(peer: Peer, placement: Placement, free: list[int], count: int) -> list[int]:
+def best_cover(
+    offers: dict[int, Offer], present: list[int], free: list[int], count: int
+) -> list[int]:
     """Greedily, the peers that leave the least forecast time with no copy online."""
-    ahead = np.arange(0, placement.end - peer.now, peer.interval) + peer.interval
-    others = [*free, *placement.holders]
-    uptimes = np.array([[past_uptime(peer, other)] for other in others])
-    away = 1 - (1 - CAUTION) * peer.forecast(others, ahead.tolist()) - CAUTION * uptimes
-    uncovered = away[len(free) :].prod(axis=0)
-    left, chosen = list(range(len(free))), []
-    for _ in range(count):
-        best = left.pop(int(np.argmin(away[left] @ uncovered)))
-        uncovered = uncovered * away[best]
-        chosen.append(free[best])
+    chosen: list[int] = []
+    for _ in range(min(count, len(free))):
+        uncovered = np.prod([offers[holder].away for holder in present + chosen], axis=0)
+        gaps = {o: (uncovered * offers[o].away).sum() for o in free if o not in chosen}
+        chosen.append(min(gaps, key=gaps.__getitem__))
     return chosen
 
 

@@ -24,8 +24,8 @@ protocols:
     code: storage.py:storage
     summary: storage.py:summary
     copies: 3
-    candidates: 20            # neighbours asked; those that answer can hold a copy
-    start: 10d
+    candidates: 10            # online peers asked, each of which answers with its own forecast
+    start: 10d                # once the peers have trained
     every: 1d                 # a placement lasts this long
     repair: null              # or how often an online owner adds copies for absent holders
 

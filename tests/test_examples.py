@@ -54,7 +54,8 @@ def test_storage_by_forecast_covers_more_of_the_day_where_uptime_cannot_tell(shi
     assert 0.47 < metrics["storage.random.unavailability"] < 15 / 24
     assert metrics["storage.random.bytes_copied"] == metrics["storage.forecast.bytes_copied"]
 
-    repaired = p2psim.run(SCENARIOS / "storage.yaml", settings | {"protocols.storage.repair": "1h"})
+    repair = {"protocols.storage.repair": "2h", "protocols.storage.candidates": 3}
+    repaired = p2psim.run(SCENARIOS / "storage.yaml", settings | repair)
     assert (
         repaired.metrics["storage.random.unavailability"]
         < 0.9 * metrics["storage.random.unavailability"]

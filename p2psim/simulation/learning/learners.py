@@ -8,7 +8,7 @@ Likewise all the forecasts of a model are made together, when it is replaced.
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -36,6 +36,8 @@ from p2psim.traces.trace import Trace
 _HISTORIES_PER_FIT = 500_000
 _PRIVATE_SAMPLES_PER_FIT = 30_000_000
 _FORECASTS_PER_CALL = 2_000_000
+
+_Times = TypeVar("_Times", int, Ints)
 
 
 class _ModelIndex(NamedTuple):
@@ -136,7 +138,7 @@ class Learners(Part):
         table, rows, reach = self.held(peer, others)
         model, learner = self._model_of(self.checked_label(label), peer)
         now = self._world.now
-        steps = np.array([self._nearest_step(now, time) for time in ahead], np.int64)
+        steps = np.maximum(self._nearest_step(now, np.array(ahead, np.int64)), 1)
         samples = np.full_like(rows, now // self.interval)
         return model.forecast(
             table, Queries(np.full_like(rows, learner), rows, reach, samples), steps
@@ -152,7 +154,7 @@ class Learners(Part):
     def own_forecast(self, peer: int, now: int, ahead: int, label: str | None = None) -> float:
         """The same about the peer itself, at a time that may lag behind the clock."""
         own = self._own.get(label or self._default_label) or self._own[self.checked_label(label)]
-        return own.chance(peer, now // self.interval, self._nearest_step(now, ahead))
+        return own.chance(peer, now // self.interval, self._nearest_step(now, ahead) or 1)
 
     def uptime(self, peer: int, now: int) -> float:
         """The share of a peer's own samples up to `now` at which it was up; 1 if it has none."""
@@ -185,9 +187,9 @@ class Learners(Part):
             for label, each in self._predictors.items()
         }
 
-    def _nearest_step(self, now: int, ahead: int) -> int:
-        """How many samples after the present one lies the one nearest that time; at least 1."""
-        return (ahead + now % self.interval + self.interval // 2) // self.interval or 1
+    def _nearest_step(self, now: int, ahead: _Times) -> _Times:
+        """How many samples after the present one lies the one nearest that time."""
+        return (ahead + now % self.interval + self.interval // 2) // self.interval
 
     def _model_of(self, label: str, peer: int) -> tuple[Model, int]:
         self._finish_training(peer)
