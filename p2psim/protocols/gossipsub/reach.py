@@ -22,8 +22,8 @@ def summary(run: Outcome) -> dict[str, float]:
         table["coverage"] = (reached & audience).sum(axis=0) / audience.sum(axis=0)
         table["duplicates"] = ((copies - 1) * reached).sum(axis=0) / reached.sum(axis=0)
     table["last_delay"] = np.fmax.reduce(np.where(reached, delivered_at - times, np.nan))
-    # One that has had less time than the slowest message took may still be spreading.
-    table["settled"] = ~(times + table["last_delay"].max() > run.now)
+    # One that has had less time than most take to spread says little about its reach.
+    table["settled"] = ~(times + table["last_delay"].median() > run.now)
 
     peers, which = np.nonzero(audience & table["settled"].to_numpy())
     run.record("coverage", reached[peers, which], unit="%", times=times[which], peers=peers)
