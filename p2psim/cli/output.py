@@ -1,7 +1,7 @@
 """Results go to standard output; progress and messages go to standard error."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -63,12 +63,12 @@ def progress_bars() -> Iterator[Progress]:
         bars.update(tasks[stage], completed=done, total=total)
         time_left(stage, done, total)
 
-    with bars, _announce_compiling():
+    with bars, _announce_compiling(time_left.forget):
         yield show
 
 
 @contextmanager
-def _announce_compiling() -> Iterator[None]:
+def _announce_compiling(after: Callable[[], None]) -> Iterator[None]:
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]
@@ -80,7 +80,7 @@ def _announce_compiling() -> Iterator[None]:
                 say(COMPILING)
 
         def on_end(self, _: Any) -> None:
-            pass
+            after()
 
     with event.install_listener("numba:compile", Announcer()):
         yield

@@ -16,7 +16,7 @@ class TimeLeft:
     """A `Progress` that says the time left, again when that proves wrong, and every ten minutes.
 
     The rate is that of the later half of the stage so far, since a run's start is often unlike its
-    rest. Time before the first work is done, such as compiling, does not count.
+    rest. Time before the first work is done does not count.
     """
 
     def __init__(
@@ -31,6 +31,10 @@ class TimeLeft:
         """Times, each with the work done by then."""
         self._said: tuple[float, float] | None = None
         """When the time left was last told, and what it was."""
+
+    def forget(self) -> None:
+        """Measure the rate anew, after a delay that will not come again, such as compiling."""
+        self._seen = deque()
 
     def __call__(self, stage: str, done: float, total: float) -> None:
         if stage != self._stage:
@@ -64,6 +68,7 @@ class TimeLeft:
 
 def _roughly(seconds: float) -> str:
     for size, unit in (DAY_SECONDS, "days"), (HOUR_SECONDS, "h"), (60, "min"):
-        if seconds >= 1.5 * size:
-            return f"{float(f'{seconds / size:.2g}'):,g} {unit}"
+        if seconds >= 2 * size:
+            count = float(f"{seconds / size:.2g}")
+            return f"{round(count) if size == 60 else count:,g} {unit}"
     return f"{5 * round(seconds / 5)} s"

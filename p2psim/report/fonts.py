@@ -64,15 +64,15 @@ def _installed() -> dict[str, str]:
     # The Last Resort font "has" every letter, as a box.
     usable = [f for f in manager.ttflist if f.style == "normal" and "Last Resort" not in f.name]
     files: dict[str, str] = {}
-    for font in sorted(
-        usable, key=lambda f: (not _is_sans(f.name), f.name, f.weight not in (400, "normal"))
-    ):
+    for font in sorted(usable, key=_preference):
         files.setdefault(font.name, font.fname)
     return files
 
 
-def _is_sans(family: str) -> bool:
-    return ("Sans" in family or "Gothic" in family) and "Mono" not in family
+def _preference(font: font_manager.FontEntry) -> tuple[bool, int, str, bool]:
+    """Sans-serif, the first face of a file that has several, and then by name, in normal weight."""
+    is_sans = ("Sans" in font.name or "Gothic" in font.name) and "Mono" not in font.name
+    return not is_sans, getattr(font, "index", 0), font.name, font.weight not in (400, "normal")
 
 
 @functools.cache

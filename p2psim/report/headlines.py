@@ -7,6 +7,7 @@ from p2psim.core.units import describe_duration
 from p2psim.prediction.metrics import SCORE_COLUMNS
 from p2psim.report.metrics import SYMBOLS, format_number, users_metrics
 from p2psim.report.text_table import TextTable, more_in
+from p2psim.simulation.metrics import LINKS
 from p2psim.store.metric_names import PERCENTILES, name_parts
 from p2psim.store.metrics import declared_or_guessed
 from p2psim.store.results import Results
@@ -42,6 +43,7 @@ def headlines(results: Results) -> list[TextTable]:
         _listing("hidden tree", _TREE + _CHANGES if changed else _TREE, metrics),
     ]
     if results.kind == "run":
+        tables.append(_links(metrics))
         tables.append(_protocols(metrics, results.metric_units))
     return [table for table in tables if table.rows]
 
@@ -78,6 +80,16 @@ def _shown(metric: Metric, value: float) -> str:
     if metric.kind == "rate" and value in (0, 1):
         return "yes" if value else "no"
     return describe_duration(value) if metric.unit == "s" else format_number(value, metric.unit)
+
+
+def _links(metrics: dict[str, float]) -> TextTable:
+    """A column for each protocol that names its links."""
+    labels = [name.partition(".")[0] for name in filter(LINKS[0].declares, metrics)]
+    rows = []
+    for metric in LINKS:
+        values = (metrics.get(metric.name.replace("<protocol>", label)) for label in labels)
+        rows.append([metric.label, *("" if v is None else _shown(metric, v) for v in values)])
+    return TextTable(["links", *labels], rows if labels else [])
 
 
 def _protocols(metrics: dict[str, float], units: dict[str, str]) -> TextTable:

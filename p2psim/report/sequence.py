@@ -161,6 +161,7 @@ def _set_axes(
 ) -> None:
     times = instants["time"].to_numpy()
     unit = AxisUnit.of_time(times[0], times[-1]) if len(times) > 1 else AxisUnit("s", "s")
+    unit = unit._replace(symbol="s", size=1) if unit.size > 1 else unit
     gap = np.median(np.diff(unit(times))) if len(times) > 1 else 1e-3
     decimals = int(np.clip(1 - np.floor(np.log10(gap)), 0, 6))
     axes.set_yticks(instants["row"], [f"{time:,.{decimals}f}" for time in unit(times)], size=7)

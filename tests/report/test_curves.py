@@ -154,7 +154,7 @@ def test_noise_at_random_times_is_averaged_in_windows():
     recorded = coarser(as_curve("b.load", times, (times > 500) + random.normal(0, 0.3, 2000)), 3)
     table = p2psim.plot(Results("run", "r", tables={"recorded": recorded}), y="load").table
     away = table[(table["time"] - 500).abs() > 10]
-    assert len(away) > 50
+    assert len(away) > 30
     assert (away["mean"] - (away["time"] > 500)).std() < 0.1  # a bin's own is 0.17
 
 

@@ -45,12 +45,14 @@ def serve() -> None:
     watchdog = Watchdog(replies)
     event.register("numba:compiler_lock", _CompilerListener(watchdog.pause, watchdog.resume))
     _share_compiler_lock(lambda: reply({"compiling": True}))
+    progress = _Teller(lambda share: reply({"progress": share}))
+    event.register("numba:compile", _CompilerListener(lambda: None, progress.wait_anew))
     tracker, own_cwd = FileTracker(), Path.cwd()
     while True:
         task = json.loads(tasks.get())
         del task["key"]
         os.chdir(task.pop("cwd", None) or own_cwd)
-        progress = _now_and_then(lambda share: reply({"progress": share}))
+        progress.wait_anew()
         reply(answer(tracker, watchdog, progress, **task)._asdict())
 
 
@@ -97,17 +99,22 @@ def answer(
     )
 
 
-def _now_and_then(tell: Callable[[float], None]) -> Progress:
-    """Tell what share of the simulation is done. What follows it is mostly brief."""
-    last = time.monotonic()
+class _Teller:
+    """Tells what share of the simulation is done, after each second of it without compiling."""
 
-    def progress(stage: str, done: float, total: float) -> None:
-        nonlocal last
-        if stage == "Simulating" and time.monotonic() - last >= _PROGRESS_SECONDS:
-            last = time.monotonic()
-            tell(done / total)
+    def __init__(self, tell: Callable[[float], None]) -> None:
+        self._tell = tell
+        self._since: float | None = None
 
-    return progress
+    def wait_anew(self) -> None:
+        self._since = None
+
+    def __call__(self, stage: str, done: float, total: float) -> None:
+        if self._since is None:
+            self._since = time.monotonic()
+        elif stage == "Simulating" and time.monotonic() - self._since >= _PROGRESS_SECONDS:
+            self._since = time.monotonic()
+            self._tell(done / total)
 
 
 def _describe(error: BaseException) -> str:

@@ -101,7 +101,7 @@ def _over_time(chart: CurveChart, rows: pd.DataFrame, runs: list[pd.DataFrame]) 
     start, end = eventful_stretch([run.sort_values("time") for run in runs])
     if start == end:
         start, end = max(start - 1, 0), end + 1
-    elif chart.is_total:  # to show it flat before and after
+    elif chart.is_total and start > end / 2:  # a burst, which is flat before and after
         start, end = max(start - (end - start) / 50, 0), end + (end - start) / 50
     if plot.xmin is not None or plot.xmax is not None:
         # One limit alone keeps the zoom at the other end, where that leaves anything.

@@ -11,7 +11,7 @@ from p2psim.core.arrays import Floats
 
 _PLACES = 400
 _WINDOWS = (20, 200)
-_VALUES_IN_WINDOW = 20
+_VALUES_IN_WINDOW = 50
 _FEW_TIMES = 40
 
 
