@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from p2psim.simulation.settings import BUILT_IN_LABELS
 from p2psim.store.metric_names import name_parts
 from p2psim.store.metrics import declaration
 
@@ -52,7 +53,11 @@ def key_words(key: str, keys: Iterable[str]) -> str:
 def metric_words(name: str, names: Collection[str] = ()) -> str:
     """As in `95th percentile of latency`, among the other `names` of the same results."""
     if metric := declaration(name):
-        return metric.label_for(name)
+        owners = {each.partition(".")[0] for each in filter(metric.declares, names)} - set(
+            BUILT_IN_LABELS
+        )
+        is_only_protocol = metric.name.startswith("<") and owners == {name.partition(".")[0]}
+        return metric.label if is_only_protocol else metric.label_for(name)
     base, _, group, percentile = name_parts(name)
     own = base.partition(".")[2]
     is_shared = any(other != base and other.partition(".")[2] == own for other in names)

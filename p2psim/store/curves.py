@@ -4,15 +4,14 @@ A curve is a series of bins of time: the columns `metric`, `kind` (mean or total
 `count` and `value`. A distribution is a series of buckets: `metric`, `value` and `count`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
 from p2psim.store.results import Results
 
 ONLINE = "churn.online"
-_ONLINE_BINS = 200
+_ONLINE_BINS = 100
 
 
 def curves(results: Results) -> pd.DataFrame:
@@ -45,16 +44,18 @@ def as_curve(metric: str, times: "pd.Series[float]", values: "pd.Series[float]")
     return pd.DataFrame({"metric": metric, "kind": "mean", **bins}).dropna()
 
 
-def coarser(table: pd.DataFrame, factor: int) -> pd.DataFrame:
-    """A run's curves or distributions, with each `factor` neighbouring rows of a metric merged."""
-    by = [table["metric"], table.groupby("metric").cumcount() // factor]
-    rows = table.assign(weighted=table["value"] * table["count"]).groupby(by, sort=False)
+def coarser(table: pd.DataFrame, factor: int, keys: Sequence[str] = ()) -> pd.DataFrame:
+    """Curves or distributions with each `factor` neighbouring rows merged. `keys` name a run."""
+    place = table.groupby([*keys, "metric"]).cumcount()
+    rows = table.assign(weighted=table["value"] * table["count"]).groupby(
+        (place % factor == 0).cumsum()
+    )
     merged = rows.last().assign(count=rows["count"].sum())
     mean = rows["weighted"].sum() / merged["count"]
     if "kind" in table:
         merged["start"] = rows["start"].first()
-        mean = pd.Series(np.where(merged["kind"] == "total", merged["value"], mean), mean.index)
-    return merged.assign(value=mean).reset_index(0).reset_index(drop=True)[table.columns]
+        mean = mean.where(merged["kind"] == "mean", merged["value"])
+    return merged.assign(value=mean).reset_index(drop=True)[table.columns]
 
 
 def _with_every_column(recorded: pd.DataFrame) -> pd.DataFrame:

@@ -158,6 +158,14 @@ def test_noise_at_random_times_is_averaged_in_windows():
     assert (away["mean"] - (away["time"] > 500)).std() < 0.1  # a bin's own is 0.17
 
 
+def test_each_burst_of_values_is_one_point():
+    delay = delays(3, 0)[::10]
+    times = pd.Series(np.concatenate([24 * block + delay for block in range(10)]))
+    recorded = as_curve("b.delay", times, times % 24)
+    table = p2psim.plot(Results("run", "r", tables={"recorded": recorded}), y="delay").table
+    assert table["mean"].tolist() == pytest.approx([delay.mean()] * 10)
+
+
 def test_words_scales_and_size_can_be_set(tmp_path):
     words = {"title": "$5 a block", "xlabel": "Delay", "rename": {"fanout": "D", 3: "three"}}
     plot = p2psim.plot(SWEEP, cdf="delay", xscale="log", size="8.5x6cm", **words)

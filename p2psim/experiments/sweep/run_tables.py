@@ -5,8 +5,9 @@ import json
 import math
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,13 +17,17 @@ from p2psim.store.metrics import MEASURED
 from p2psim.store.results import Results
 
 _BINNED = ("recorded", "distributions")
+_RUN = "the number of the run"
+_BATCH_BYTES = 5_000_000
+
+Columns: TypeAlias = dict[str, list[Any]]
 
 
 def kept_tables(results: Results) -> dict[str, pd.DataFrame]:
     """The run's curves, its distributions, and its logs, of which protocols' have dotted names."""
     logs = {name: t for name, t in results.tables.items() if "." in name or name == "messages"}
     tables = {"recorded": curves(results), "distributions": distributions(results), **logs}
-    return {name: table for name, table in tables.items() if len(table)}
+    return {name: table for name, table in tables.items() if not table.empty}
 
 
 def pack(tables: Mapping[str, pd.DataFrame]) -> str:
@@ -35,50 +40,72 @@ def pack(tables: Mapping[str, pd.DataFrame]) -> str:
     return base64.b64encode(zlib.compress(text.encode(), 1)).decode()
 
 
-def unpack(packed: str) -> dict[str, pd.DataFrame]:
-    columns = json.loads(zlib.decompress(base64.b64decode(packed)))
-    return {name: pd.DataFrame(table) for name, table in columns.items()}
-
-
 def join_tables(
     settings: pd.DataFrame, packed: Iterable[str], rows: Counter[str], limit: int
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """Each table with the `settings` of its runs in front, and notes on those that were thinned.
 
-    `rows` counts each table's rows in all runs. A run is thinned as it is read, to bound memory.
+    `rows` counts each table's rows in all runs. They are thinned as they are read, to bound memory.
     """
-    parts: dict[str, dict[int, pd.DataFrame]] = defaultdict(dict)
-    for run, text in enumerate(packed):
-        for name, table in unpack(text).items():
-            parts[name][run] = _thinned(name, table, limit / rows[name], run)
-    joined = {name: _with_settings(settings, each) for name, each in parts.items()}
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    random = np.random.default_rng(0)
+    for batch in _batches(packed):
+        for name, runs in batch.items():
+            parts[name].append(_thinned(name, _one_table(runs), limit / rows[name], random))
+    joined = {
+        name: _with_settings(settings, pd.concat(each, ignore_index=True))
+        for name, each in parts.items()
+    }
     return joined, [_note(name, count, limit) for name, count in rows.items() if count > limit]
 
 
-def _thinned(name: str, table: pd.DataFrame, share: float, run: int) -> pd.DataFrame:
+def _batches(packed: Iterable[str]) -> Iterator[dict[str, list[Columns]]]:
+    """Several runs' tables by name, as pandas would be slow on many small ones."""
+    batch: dict[str, list[Columns]] = defaultdict(list)
+    size = 0
+    for run, text in enumerate(packed):
+        unpacked = zlib.decompress(base64.b64decode(text))
+        for name, columns in json.loads(unpacked).items():
+            batch[name].append({_RUN: [run] * len(next(iter(columns.values()))), **columns})
+        if (size := size + len(unpacked)) > _BATCH_BYTES:
+            yield batch
+            batch, size = defaultdict(list), 0
+    yield batch
+
+
+def _one_table(runs: list[Columns]) -> pd.DataFrame:
+    """A log may have other columns at other settings."""
+    names = dict.fromkeys(chain(*runs))
+    return pd.DataFrame(
+        {
+            name: list(chain(*(run.get(name, [None] * len(run[_RUN])) for run in runs)))
+            for name in names
+        }
+    )
+
+
+def _thinned(
+    name: str, table: pd.DataFrame, share: float, random: np.random.Generator
+) -> pd.DataFrame:
     if share >= 1:
         return table
     if name in _BINNED:
-        return coarser(table, math.ceil(1 / share))
+        return coarser(table, math.ceil(1 / share), [_RUN])
     # At random, since every n-th row might follow a rhythm of the protocol.
-    kept = np.random.default_rng(run).choice(len(table), math.ceil(share * len(table)), False)
-    return table.iloc[np.sort(kept)]
+    return table.sample(frac=share, random_state=random).sort_index()
 
 
-def _with_settings(settings: pd.DataFrame, parts: dict[int, pd.DataFrame]) -> pd.DataFrame:
-    runs = np.repeat(list(parts), [len(part) for part in parts.values()])
-    rows = pd.concat(parts.values(), ignore_index=True)
-    taken: dict[Any, str] = {name: f"{name}{MEASURED}" for name in settings.columns}
-    return pd.concat(
-        [settings.iloc[runs].reset_index(drop=True), rows.rename(columns=taken)], axis=1
-    )
+def _with_settings(settings: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    front = settings.iloc[rows.pop(_RUN)].reset_index(drop=True)
+    taken = {name: f"{name}{MEASURED}" for name in settings.columns}
+    return pd.concat([front, rows.rename(columns=taken)], axis=1)
 
 
 def _note(name: str, rows: int, limit: int) -> str:
     done = (
         f"every {math.ceil(rows / limit)} neighbouring rows are merged"
         if name in _BINNED
-        else f"it holds a random {100 * limit / rows:.2g}% of each run's"
+        else f"it holds a random {100 * limit / rows:.2g}% of them"
     )
     return (
         f"{name}.csv would have {rows:,} rows, so {done}. For all of them, repeat the command "

@@ -57,7 +57,7 @@ def shared_words(names: list[str], metrics: list[str]) -> str:
     if all(map(is_forecast_score, names)):
         return metric.label if metric and not others else "score"
     if metric and not others:
-        return metric.label_for(names[0]) if len(names) == 1 else metric.label
+        return metric_words(names[0], metrics) if len(names) == 1 else metric.label
     bases, _, _, percentiles = map(list, zip(*map(name_parts, names), strict=True))
     ending = f".{percentiles[0]}" if len(set(percentiles)) == 1 and percentiles[0] else ""
     if len(set(bases)) == 1:
@@ -72,6 +72,8 @@ def _matching(pattern: str, metrics: list[str], absent: str) -> list[str]:
     if found := matching(pattern, metrics):
         whole = [name for name in found if name_parts(name).base == name]
         return whole or found
+    if name_parts(pattern).base == pattern:
+        metrics = list(dict.fromkeys(name_parts(name).base for name in metrics))
     endings = [name.rpartition(".")[2] for name in metrics]
     hint = suggestion(pattern, metrics if "." in pattern else endings) if metrics else ""
     raise InputError(f"{absent} '{pattern}'. {hint}".strip())

@@ -2,22 +2,26 @@
 
 import math
 import textwrap
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import matplotlib as mpl
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
 from p2psim.core.errors import InputError
 from p2psim.report.axis_units import AxisUnit, label_ticks, read_level
 from p2psim.report.charts.chart import Chart, groups
+from p2psim.report.fonts import without_font_warnings
 from p2psim.report.style import BLUE, COLOURS, GREY, MARKERS, new_figure, predictor_style
 from p2psim.scenario.plot_settings import PlotSettings, inches
 
 MAX_LINES = 40
 DASHES = ("-", "--", "-.", ":")
+_LEGEND_INCHES = 1.5
 _INSIDE = 5  # lines, whose legend still fits into a lone panel
 
 
@@ -38,7 +42,7 @@ def new_panels(
     columns = len(parts) if len(parts) <= 3 else 2 if len(parts) == 4 else 3
     rows = math.ceil(len(parts) / columns)
     width, height = (5.4, 3.6) if len(parts) == 1 else (3.1, 3.0)
-    size = (width * columns + 1.5 * (legend or _has_legend_beside(chart)), height * rows)
+    size = (width * columns + _LEGEND_INCHES * (legend or _has_legend_beside(chart)), height * rows)
     size = inches(chart.plot.size) if chart.plot.size else size
     figure, grid = new_figure(rows, columns, size, sharey=sharey, squeeze=False)
     for spare in grid.flat[len(parts) :]:
@@ -91,20 +95,25 @@ def add_legend(figure: Figure, chart: Chart, lines: dict[tuple[Any, ...], Line2D
         return
     labels = [wrapped(chart.words_for(chart.by, values)) for values in lines]
     title = wrapped(", ".join(chart.key_words(key) for key in chart.by if key != "metric"))
-    if _has_legend_beside(chart):
-        columns = math.ceil(len(lines) / 14)
-        figure.legend(
-            lines.values(), labels, title=title, loc="outside right center", ncols=columns
+    if not _has_legend_beside(chart):
+        (axes,) = figure.axes
+        inside = axes.legend(
+            lines.values(), labels, title=title, fontsize="small", title_fontsize="small"
         )
-    else:
-        figure.axes[0].legend(
-            lines.values(),
-            labels,
-            title=title,
-            loc="best",
-            fontsize="small",
-            title_fontsize="small",
-        )
+        if not _covers_a_line(figure, inside, lines.values()):
+            return
+        inside.remove()
+        figure.set_figwidth(figure.get_figwidth() + (0 if chart.plot.size else _LEGEND_INCHES))
+    columns = math.ceil(len(lines) / 14)
+    figure.legend(lines.values(), labels, title=title, loc="outside right center", ncols=columns)
+
+
+def _covers_a_line(figure: Figure, legend: Legend, lines: Iterable[Line2D]) -> bool:
+    with without_font_warnings():
+        figure.draw_without_rendering()
+        box = legend.get_window_extent()
+    paths = (line.get_transform().transform_path(line.get_path()) for line in lines)
+    return any(path.intersects_bbox(box, filled=False) for path in paths)
 
 
 def _has_legend_beside(chart: Chart) -> bool:

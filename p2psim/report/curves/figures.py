@@ -148,7 +148,8 @@ def _set_x_range(axes: Axes, chart: CurveChart, unit: AxisUnit) -> None:
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     else:
         start, end = unit(np.array(chart.stretch))
-        axes.set_xlim(0 if 0 < start < end / 10 else start, end)
+        margin = (end - start) / 50 * bool(axes.lines and axes.lines[0].get_marker())
+        axes.set_xlim(0 if 0 < start < end / 10 else start - margin, end + margin)
     set_limits(axes, "x", chart.plot, unit)
 
 

@@ -74,7 +74,7 @@ def is_regular(times: "pd.Series[float]") -> bool:
 
 
 def _windows(bins: pd.DataFrame) -> "pd.Series[float]":
-    """Each bin's window: its own time, if that is a sample's, or else an even stretch.
+    """Each bin's window: its own time if that is a sample's, its burst, or an even stretch.
 
     Stretches are wide enough to calm noise, and for most to hold values of every run.
     """
@@ -86,6 +86,8 @@ def _windows(bins: pd.DataFrame) -> "pd.Series[float]":
     are_samples = times.nunique() <= _FEW_TIMES or is_regular(times)
     if times.nunique() == 1 or (are_samples and is_shared(times)):
         return times
+    if (bursts := _bursts(bins)) is not None and is_shared(bursts):
+        return bursts
     count = int(np.clip(bins["count"].sum() / runs / _VALUES_IN_WINDOW, *_WINDOWS))
     count = _WINDOWS[1] if _is_smooth(bins) else count
     position = (times - times.min()) / (times.max() - times.min())
@@ -94,6 +96,17 @@ def _windows(bins: pd.DataFrame) -> "pd.Series[float]":
         if count <= _WINDOWS[0] or is_shared(window):
             return window
         count = max(count // 2, _WINDOWS[0])
+
+
+def _bursts(bins: pd.DataFrame) -> "pd.Series[float] | None":
+    """Each bin's burst, if values come in several that are brief, such as a block's arrivals."""
+    times = bins["middle"].sort_values()
+    span, gaps = times.iloc[-1] - times.iloc[0], times.diff().fillna(0)
+    is_pause = gaps > span / _WINDOWS[1]
+    count = is_pause.sum() + 1
+    values_in_each = bins["count"].sum() / bins["run"].nunique() / count
+    are_bursts = count >= 3 and values_in_each >= 5 and gaps[is_pause].sum() > 0.6 * span
+    return is_pause.cumsum().astype(float).sort_index() if are_bursts else None
 
 
 def _is_smooth(bins: pd.DataFrame) -> bool:

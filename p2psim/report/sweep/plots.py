@@ -23,7 +23,7 @@ def metric_figure(results: Results, plot: PlotSettings) -> ReportFigure:
     heat = plot.heatmap or (crowded and not plot.by and not chart.cost)
     title = f"{chart.label} against {x_words(chart)}"
     if chart.baseline:
-        title += f", relative to {chart.baseline[1]}"
+        title += f", relative to {chart.setting_words(*chart.baseline)}"
     across = chart.cost.name if chart.cost else chart.x
     return ReportFigure(
         chart_name(chart, plot.y or "", f"vs {across}", *["heatmap"] * heat),

@@ -1,10 +1,12 @@
 """Curves, distributions and logs in a sweep; and its limit on a run's time."""
 
+from collections import Counter
+
 import pandas as pd
 import pytest
 
 import p2psim
-from p2psim.experiments.sweep.run_tables import pack, unpack
+from p2psim.experiments.sweep.run_tables import join_tables, pack
 from p2psim.store.curves import coarser
 
 PROTOCOL = """
@@ -71,7 +73,10 @@ def test_endless_loops_fail_with_their_settings_and_place(scenario):
 
 def test_packing_changes_no_cell():
     table = pd.DataFrame({"a": [2**60, -1], "b": [0.1 + 0.2, None], "c": ["007", None], "d": True})
-    pd.testing.assert_frame_equal(unpack(pack({"t": table}))["t"], table)
+    packed = [pack({"p.t": table}), pack({"p.t": table[["a"]]})]
+    tables, _ = join_tables(pd.DataFrame({"repeat": [0, 1]}), packed, Counter({"p.t": 4}), 4)
+    assert tables["p.t"]["repeat"].tolist() == [0, 0, 1, 1]
+    pd.testing.assert_frame_equal(tables["p.t"].iloc[:2, 1:].astype({"d": bool}), table)
 
 
 def test_merged_bins_keep_their_means_and_totals():
