@@ -40,7 +40,7 @@ def infer_file(
     heard = [str(name) for name in delays.columns[is_heard(delays.to_numpy())]]
     given = as_tree(compare, heard) if compare else None  # a bad file fails before the work
     inference = infer_tree(delays, progress=progress, **options)
-    results = describe(inference, delays, path.name.partition(".")[0] or "delays")
+    results = describe(inference, delays, path.name.partition(".")[0] or "delays", progress)
     results.provenance = {"delays": str(path), "checksum": checksum(path), "options": options}
     if unit := delays.attrs.get("unit"):
         results.links["unit"] = unit
@@ -52,8 +52,12 @@ def infer_file(
     return results
 
 
-def describe(inference: Inference, delays: pd.DataFrame, name: str) -> Results:
+def describe(
+    inference: Inference, delays: pd.DataFrame, name: str, progress: Progress = no_progress
+) -> Results:
     """The tables, texts and metrics that need no truth. The index of `delays` labels the probes."""
+    for period in inference.periods:
+        period.fit(progress)
     results = Results("infer", name, notes=list(inference.notes))
     periods, last = inference.periods, inference.periods[-1]
     results.tables = {

@@ -53,7 +53,7 @@ def assess(
     else:
         options = settings.model_dump(mode="json")
         inference = infer_tree(delays, seed=seed, failed="delay", progress=progress, **options)
-        results = describe(inference, delays, "tomography")
+        results = describe(inference, delays, "tomography", progress)
         results.links["unit"] = "ms"
         truths = list(_truths(truth, inference.receivers, len(delays)))
         score(results, inference, [each.rows for each in truths])

@@ -9,11 +9,12 @@ from p2psim.core.streams import stream
 from p2psim.core.threads import one_thread
 from p2psim.tomography.likelihood.laws import filtered_shapes, queueing_shapes
 from p2psim.tomography.likelihood.model import Model, first_model, refit
+from p2psim.tomography.meter import work_meter
 from p2psim.tomography.preparing.evidence import Evidence, binned, resolution, tree_evidence
 from p2psim.tomography.search.distances import rooted_neighbour_joining, seed_trees
 from p2psim.tomography.search.fitness import Fitness, Likelihood, Pairwise
-from p2psim.tomography.search.genetic import Generation, climb, evolve
-from p2psim.tomography.search.moves import collapses, random_tree, restorations
+from p2psim.tomography.search.genetic import Generation, climb, evolve, prune
+from p2psim.tomography.search.moves import random_tree, restorations
 from p2psim.tomography.search.price import Price
 from p2psim.tomography.search.support import (
     BELIEVED_SUPPORT,
@@ -27,6 +28,9 @@ from p2psim.tomography.tree import Link, Tree, widened_link
 __all__ = ["Generation", "TreeEstimate", "estimate_tree"]
 
 SEARCH_EMPTY_SPREAD = 0.18  # of a link's scale: about a grid step
+PRUNING_CELLS = 2**19  # probes times receivers: what so few miss is restored with all of them
+USUAL_PASSES = 400  # links that a search passes over, for each receiver
+STAGE = "Searching for the tree"
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ def estimate_tree(
     """The tree behind (probes, receivers) delays, in which inf is lost and NaN is not observed."""
     rounding = resolution(delays)
     evidence = tree_evidence(delays, rounding)
+    meter = work_meter(progress, STAGE, USUAL_PASSES * evidence.delays.size)
+    evidence = evidence._replace(meter=meter)
     tree, fitness = Tree(delays.shape[1]), None
     history: list[Generation] = []
     support: dict[Link, float] = {}
@@ -69,6 +75,7 @@ def estimate_tree(
             rest = [receiver for receiver in range(tree.receivers) if receiver not in noisy]
             return _widened(estimate_tree(delays[:, rest], settings, seed, progress), rest, tree)
         support = branch_support(fitness, evidence, rounding)
+    progress(STAGE, 1, 1)
     return TreeEstimate(tree, support, history, evidence.notes + _doubts(tree, support))
 
 
@@ -92,7 +99,6 @@ def _search(
     delays: Floats, evidence: Evidence, settings: TomographySettings, seed: int, progress: Progress
 ) -> tuple[Fitness, list[Generation]]:
     rng, receivers = stream(seed, "tomography", "search"), delays.shape[1]
-    progress("searching for the tree", 0, settings.patience + 1)
     seeds = seed_trees(evidence.delays, delays)
     population = seeds
     if not settings.seeding:
@@ -101,7 +107,7 @@ def _search(
     fitness: Fitness
     if settings.fitness == "likelihood":
         model = _pruned(evidence, seeds[0])
-        price = Price.learned(evidence, model.tree)
+        price = Price.learning(evidence)
         if not settings.seeding:
             model = refit(model, population[0])
         fitness = Likelihood(model, price)
@@ -114,9 +120,8 @@ def _search(
     history: list[Generation] = []
     for generation in evolve(fitness, population, evidence.hints, settings, rng):
         history.append(generation)
-        stale = sum(earlier.tree == generation.tree for earlier in history[:-1])
-        left = min(settings.patience - stale, settings.generations + 1 - len(history))
-        progress("searching for the tree", len(history), len(history) + left)
+        if isinstance(fitness, Pairwise):  # which makes no passes for the meter to count
+            progress("Breeding trees", len(history), len(history) + settings.patience)
     return fitness, history
 
 
@@ -127,9 +132,11 @@ def _first_model(evidence: Evidence, tree: Tree) -> Model:
 
 def _pruned(evidence: Evidence, seed: Tree) -> Model:
     """A model of a binary seed's clear branches, for the others would mislead the priors."""
-    fitness = Likelihood(_first_model(evidence, seed), Price.cautious(evidence))
-    tree = climb(fitness, seed, collapses)
-    return fitness.model if tree == seed else _first_model(evidence, tree)
+    few = evidence.thinned(PRUNING_CELLS)
+    fitness = Likelihood(_first_model(few, seed), Price.cautious(few))
+    tree = prune(fitness, seed)
+    is_fitted = tree == seed and len(few.delays) == len(evidence.delays)
+    return fitness.model if is_fitted else _first_model(evidence, tree)
 
 
 def _doubts(tree: Tree, support: dict[Link, float]) -> list[str]:

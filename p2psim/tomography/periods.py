@@ -1,7 +1,7 @@
 """Splitting the probes into periods, each with one tree."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from p2psim.core.arrays import Floats
-from p2psim.core.progress import Progress
+from p2psim.core.progress import Progress, no_progress
 from p2psim.tomography.changes.detection import LinkChange, find_link_changes, find_tree_changes
 from p2psim.tomography.changes.timing import ChangePoint
 from p2psim.tomography.estimate import Generation, TreeEstimate, estimate_tree
@@ -46,6 +46,7 @@ class Period:
     _sample: "_Sample"
     _estimate: TreeEstimate
     _settings: TomographySettings
+    _fits: dict[tuple[int, int], dict[Link, LinkFit]] = field(default_factory=dict)  # by rows
 
     def __repr__(self) -> str:
         return f"Period(start={self.start}, stop={self.stop}, newick={self.newick!r})"
@@ -94,21 +95,21 @@ class Period:
             for row, link, rose in find_link_changes(self._sample.delays, self._estimate.tree)
         ]
 
-    @cached_property
+    @property
     def links(self) -> dict[Link, LinkFit]:
         """Each link's delay distribution and loss over the whole period."""
-        return self._fitted(self._queueing)
+        return self._links_in(self.start, self.stop)
 
-    @cached_property
+    @property
     def stretches(self) -> list[Stretch]:
         """The links, fitted anew between their changes."""
-        rows = sorted({change.row for change in self.link_changes})
-        fits = [self.links]
-        if rows:
-            parts = np.split(self._queueing, np.array(rows) - self._sample.first)
-            fits = [self._fitted(part) for part in parts]
-        edges = pairwise([self.start, *rows, self.stop])
-        return [Stretch(*edge, links) for edge, links in zip(edges, fits, strict=True)]
+        return [Stretch(*rows, self._links_in(*rows)) for rows in self._steady_rows]
+
+    def fit(self, progress: Progress) -> None:
+        """Fit `links` and `stretches` now, which otherwise wait until they are asked for."""
+        self._links_in(self.start, self.stop, progress)
+        for rows in self._steady_rows:
+            self._links_in(*rows, progress)
 
     @property
     def clock_steps(self) -> list[ClockStep]:
@@ -139,16 +140,29 @@ class Period:
         return find_trends(self._sample.delays, self._estimate.tree)
 
     @property
-    def _queueing(self) -> Floats:
-        return without_drift(self._sample.delays, self._trends.drifts)
+    def _steady_rows(self) -> list[tuple[int, int]]:
+        changes = sorted({change.row for change in self.link_changes})
+        return list(pairwise([self.start, *changes, self.stop]))
 
-    def _fitted(self, delays: Floats) -> dict[Link, LinkFit]:
+    def _links_in(
+        self, start: int, stop: int, progress: Progress = no_progress
+    ) -> dict[Link, LinkFit]:
+        if (start, stop) not in self._fits:
+            delays, first = (
+                without_drift(self._sample.delays, self._trends.drifts),
+                self._sample.first,
+            )
+            rows = delays[max(start - first, 0) : stop - first]
+            self._fits[start, stop] = self._fitted(rows, progress)
+        return self._fits[start, stop]
+
+    def _fitted(self, delays: Floats, progress: Progress) -> dict[Link, LinkFit]:
         """The links that these rows tell apart: an absent receiver merges some in chains."""
         tree, columns = self._estimate.tree, np.flatnonzero(is_heard(delays)).tolist()
         if not columns:
             return {}
         heard = induced_tree(tree, columns)
-        fits = fit_links(delays[:, columns], heard, self._settings, self.resolution)
+        fits = fit_links(delays[:, columns], heard, self._settings, self.resolution, progress)
         induced = {link: induced_link(link, columns) for link in tree.links}
         chain = Counter(induced.values())
         return {

@@ -1,6 +1,7 @@
 """A logical routing tree over numbered receivers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +40,28 @@ def is_within(link: Link, other: Link) -> bool:
     return link & other == link
 
 
+def nested(tips: Iterable[Link], routers: Iterable[Link]) -> dict[Link, tuple[Link, ...]]:
+    """Each router's children among the tips and the other routers, the lowest routers first."""
+    highest = {tip & -tip: tip for tip in tips}  # by the bit of its first receiver
+    children = {}
+    for link in sorted(routers):
+        below, rest = [], link
+        while rest:
+            child = highest.pop(rest & -rest, 0)
+            if not child or not is_within(child, rest):
+                raise ValueError(f"the branch to {receivers_of(link)} overlaps another")
+            below.append(child)
+            rest ^= child
+        children[link] = tuple(below)
+        highest[link & -link] = link
+    return children
+
+
+def fan_outs(children: Mapping[Link, tuple[Link, ...]]) -> Counter[int]:
+    """How many routers have each number of children."""
+    return Counter(len(below) for below in children.values() if below)
+
+
 @dataclass(frozen=True)
 class Tree:
     """Equal trees compare and hash equal, whatever the order of children.
@@ -63,19 +86,8 @@ class Tree:
     @cached_property
     def children(self) -> dict[Link, tuple[Link, ...]]:
         """Each link's children. A link comes after all those below it."""
-        highest = [1 << receiver for receiver in range(self.receivers)]
-        children: dict[Link, tuple[Link, ...]] = dict.fromkeys(highest, ())
-        for link in sorted((self.branches | {self.root}) - children.keys()):
-            below, rest = [], link
-            while rest:
-                child = highest[first_receiver(rest)]
-                if not is_within(child, rest):
-                    raise ValueError(f"the branch to {receivers_of(link)} overlaps another")
-                below.append(child)
-                rest ^= child
-            children[link] = tuple(below)
-            highest[first_receiver(link)] = link
-        return children
+        leaves = dict.fromkeys((1 << receiver for receiver in range(self.receivers)), ())
+        return leaves | nested(leaves, (self.branches | {self.root}) - leaves.keys())
 
     @cached_property
     def parent(self) -> dict[Link, Link]:
@@ -86,6 +98,22 @@ class Tree:
     def links(self) -> tuple[Link, ...]:
         """Every link: the receivers' in order, then upwards, the source's last."""
         return tuple(self.children)
+
+    @cached_property
+    def fan_outs(self) -> Counter[int]:
+        """How many routers have each number of children."""
+        return fan_outs(self.children)
+
+    def path(self, link: Link) -> list[Link]:
+        """The link and all those above it."""
+        links = [link]
+        while links[-1] in self.parent:
+            links.append(self.parent[links[-1]])
+        return links
+
+    def cover(self, receivers: Link) -> Link:
+        """The lowest link that leads to all these receivers."""
+        return next(k for k in self.path(receivers & -receivers) if is_within(receivers, k))
 
     def newick(
         self,

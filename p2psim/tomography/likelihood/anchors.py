@@ -7,13 +7,12 @@ The guess is the posterior mean with Student's t links, by iterated reweighting:
 a Gaussian tree, then widens each link for the probes in which it seems to hold a spike.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from p2psim.core.arrays import Floats, Ints
 from p2psim.core.jit import float_kernel
-from p2psim.tomography.tree import Link, Tree
+from p2psim.tomography.rewiring import Rewiring
+from p2psim.tomography.tree import Tree
 
 FREEDOM = 2.0  # of the t distribution: so few that one link can take a whole spike
 ROUNDS = 10  # enough to come well within a window
@@ -69,8 +68,9 @@ def guess_delays(
     return variance
 
 
-def parent_rows(tree: Tree, links: Sequence[Link]) -> Ints:
-    """Where each link's parent is among `links`. The last one's is one past the end."""
+def parent_rows(tree: Tree | Rewiring) -> Ints:
+    """Where each link's parent is among the links. The last one's is one past the end."""
+    links = tree.links
     rows = {link: row for row, link in enumerate(links)}
     return np.array([*(rows[tree.parent[link]] for link in links[:-1]), len(links)])
 

@@ -8,6 +8,7 @@ from scipy.special import logit
 from p2psim.core.arrays import Bools, Floats
 from p2psim.core.streams import stream
 from p2psim.tomography.likelihood.anchors import blank_guesses, guess_delays, parent_rows
+from p2psim.tomography.meter import Meter
 from p2psim.tomography.preparing.evidence import Evidence
 from p2psim.tomography.preparing.whitening import centred, typical_size
 from p2psim.tomography.tree import Tree
@@ -24,13 +25,14 @@ class Grid(NamedTuple):
     arrivals: Floats  # (receivers, probes, 2) whether "reached" and "cut off" fit what was seen
     step: float  # in the unit of the input
     lossy: bool
+    meter: Meter
 
 
 def step_and_scales(tree: Tree, delays: Floats) -> tuple[float, Floats]:
     """The finest step at which a window holds a router's delay, and each link's rough spread."""
     delays = centred(delays)
     unit = typical_size(delays)
-    parent, scales = parent_rows(tree, tree.links), np.ones(len(tree.links))
+    parent, scales = parent_rows(tree), np.ones(len(tree.links))
     guesses = blank_guesses(delays.T / unit, len(parent))
     variance = guess_delays(parent, guesses, np.zeros(len(parent)), scales, False, True)
     informed = np.isfinite(delays).sum(axis=1) >= min(2, tree.receivers)
@@ -48,7 +50,7 @@ def on_grid(evidence: Evidence, step: float) -> Grid:
     arrivals = np.stack([~lost, ~evidence.known.T | lost], axis=2).astype(float)
     chance = stream(0, "tomography", "rounding").random(lost.shape)
     steps = np.ascontiguousarray(np.floor(evidence.delays.T / step + chance))
-    return Grid(steps, arrivals, step, bool(lost.any()))
+    return Grid(steps, arrivals, step, bool(lost.any()), evidence.meter)
 
 
 def rough_loss_logit(evidence: Evidence) -> float:

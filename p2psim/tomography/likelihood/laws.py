@@ -64,6 +64,15 @@ def queueing_shapes(empty_spread: float = 0.0) -> Shapes:
     )
 
 
+def chain_shapes() -> Shapes:
+    """The queueing shapes, weighted so that a rising tilt passes through each chain in turn.
+
+    Otherwise a chain of two is fitted by blending one queue and four, which starts too sharply.
+    """
+    odds = np.array([0.05, 0.03, 0.5, 1, 0.1, 0.002, 0.01, 0.001])
+    return queueing_shapes()._replace(odds=odds, tilts=np.array([-1, -1, -1, 0, 1, 1.7, -1, 0]))
+
+
 @cache
 def filtered_shapes() -> Shapes:
     """For what is left of delays once the previous one is taken away: noise, and rare jumps."""

@@ -33,6 +33,7 @@ class Patch(NamedTuple):
     jumps: Ints  # (nodes, probes) the cell of each link's table that joins its two anchors
     seen: Bools  # (nodes, probes) whether any receiver below has a delay
     shifts: Floats  # (nodes + 1,) how far each node's grid is from whole steps; see `align`
+    stride: int = 1  # the patch has one in so many of the probes in Messages
 
 
 class Messages(NamedTuple):
@@ -118,11 +119,12 @@ def delay_pass(patch: Patch, tables: Tables, messages: Messages, work: Work, rec
     for probe in range(patch.seen.shape[1]):
         if not patch.seen[nodes - 1, probe]:
             continue
+        source = probe * patch.stride
         for node in range(nodes):
             given = patch.kind[node] == SUBTREE
-            start = load(messages.below, (patch.row[node], probe, 0)) if given else filled(1)
+            start = load(messages.below, (patch.row[node], source, 0)) if given else filled(1)
             store(work.below, (node, 0), start)
-        store(work.below, (nodes, 0), load(messages.above, (patch.row[nodes - 1], probe, 0)))
+        store(work.below, (nodes, 0), load(messages.above, (patch.row[nodes - 1], source, 0)))
         for node in range(nodes):
             if patch.seen[node, probe]:
                 factor = _send_up(patch, tables, work, node, probe)
@@ -199,11 +201,12 @@ def loss_pass(patch: Patch, rates: Floats, messages: Messages, work: Work, recor
     """As `delay_pass`, for the pattern of losses and the logits of the loss `rates`."""
     nodes, below, belief = len(patch.parent), work.loss_below, work.loss_belief
     for probe in range(patch.seen.shape[1]):
+        source = probe * patch.stride
         for state in range(2):
             for node in range(nodes):
-                given = messages.loss_below[patch.row[node], probe, state]
+                given = messages.loss_below[patch.row[node], source, state]
                 below[node, state] = 1.0 if patch.kind[node] == ROUTER else given
-            below[nodes, state] = messages.loss_above[patch.row[nodes - 1], probe, state]
+            below[nodes, state] = messages.loss_above[patch.row[nodes - 1], source, state]
         for node in range(nodes):
             up, rate = patch.parent[node], rates[node]
             sent = (1 - rate) * below[node, REACHED] + rate * below[node, CUT_OFF]

@@ -1,12 +1,12 @@
 """A whole tree with fitted link laws."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from p2psim.core.arrays import Floats, Ints
 from p2psim.tomography.likelihood.anchors import blank_guesses, guess_delays, parent_rows
+from p2psim.tomography.likelihood.curvature import link_information
 from p2psim.tomography.likelihood.grid import (
     REACH,
     Grid,
@@ -30,6 +30,7 @@ from p2psim.tomography.likelihood.prior import LEAST_SCALE, Prior
 from p2psim.tomography.likelihood.simd import WINDOW
 from p2psim.tomography.likelihood.tables import Tables
 from p2psim.tomography.preparing.evidence import Evidence
+from p2psim.tomography.rewiring import Rewiring
 from p2psim.tomography.tree import Link, Tree
 
 PASSES = 24  # over the probes, at most; smooth laws settle in about ten
@@ -54,21 +55,37 @@ class Model:
     patch: Patch
     tables: Tables
     messages: Messages
+    slopes: Floats  # (links, PARAMETERS) of the log likelihood
+    information: Floats  # (links, PARAMETERS, PARAMETERS)
 
 
 def first_model(tree: Tree, evidence: Evidence, shapes: Shapes) -> Model:
     """Choose a grid for centred delays, and fit a tree from nothing."""
     step, scales = step_and_scales(tree, evidence.delays)
     grid, laws = on_grid(evidence, step), usual_laws(1.3 * scales / step, evidence, shapes)
-    rough = fit_model(grid, shapes, tree, laws, Prior.around(np.median(laws, axis=0)))
     # The receivers' own links are in every tree, so they tell how alike links are.
-    prior = rough.prior.learned_from(rough.laws[: tree.receivers])
-    model = fit_model(grid, shapes, tree, rough.laws, prior)
-    # A fit that stopped short would credit any patch with the gain that it left behind.
+    prior = Prior.alike(np.median(laws, axis=0))
+    return fit_with_prior(grid, shapes, tree, laws, prior, tree.receivers)
+
+
+def fit_with_prior(
+    grid: Grid, shapes: Shapes, tree: Tree, laws: Floats, prior: Prior, links: int
+) -> Model:
+    """Fit a tree, learn from its first so many `links` how alike all are, and fit it again.
+
+    That goes on until it settles, as a fit that stopped short would credit any patch with the gain
+    that it left behind.
+    """
+    model = fit_model(grid, shapes, tree, laws, prior)
     for _ in range(MOST_REFITS):
-        if model.logs.sum() - rough.logs.sum() < UNSETTLED * len(evidence.delays):
+        laws, before = model.laws, model.logs.sum()
+        prior = model.prior.learned_from(
+            laws[:links], model.slopes[:links], model.information[:links]
+        )
+        del model  # a large tree has room for few of them
+        model = fit_model(grid, shapes, tree, laws, prior)
+        if model.logs.sum() - before < UNSETTLED * len(model.logs):
             break
-        rough, model = model, fit_model(grid, shapes, tree, model.laws, model.prior)
     return model
 
 
@@ -84,7 +101,7 @@ def usual_laws(scales: Floats, evidence: Evidence, shapes: Shapes) -> Floats:
 
 def refit(model: Model, tree: Tree, fitted: dict[Link, Floats] | None = None) -> Model:
     """Fit a whole tree, starting from a model of another, and from any laws already `fitted`."""
-    laws = inherited_laws(model, tree, tree.links)
+    laws = inherited_laws(model, tree)
     for row, link in enumerate(tree.links):
         if fitted and link in fitted:
             laws[row] = fitted[link]
@@ -101,7 +118,7 @@ def fit_model(grid: Grid, shapes: Shapes, tree: Tree, laws: Floats, prior: Prior
     messages.above[-1, :, WINDOW // 2] = messages.loss_above[-1, :, 0] = 1
     messages.loss_below[:receivers] = grid.arrivals
     kind = np.where(np.arange(links) < receivers, LEAF, ROUTER)
-    parent = parent_rows(tree, tree.links)
+    parent = parent_rows(tree)
     patch, tables = anchored_patch(
         parent,
         kind,
@@ -111,7 +128,7 @@ def fit_model(grid: Grid, shapes: Shapes, tree: Tree, laws: Floats, prior: Prior
         np.zeros(links + 1),
         shapes,
     )
-    problem = Problem(patch, tables, messages, shapes, grid.lossy, True)
+    problem = Problem(patch, tables, messages, shapes, grid, True)
     point = maximise(problem, laws, prior, PASSES)
     point = evaluate(problem, point.laws, point.prior, record=True)
     depths = np.vstack([_lengths(point.laws), np.zeros(3)])
@@ -131,6 +148,8 @@ def fit_model(grid: Grid, shapes: Shapes, tree: Tree, laws: Floats, prior: Prior
         patch,
         tables,
         messages,
+        point.slopes.sum(axis=0, dtype=float),
+        link_information(point.slopes),
     )
 
 
@@ -156,8 +175,9 @@ def anchored_patch(
     return Patch(parent, kind, rows, anchors, jumps - first[:, None], seen[:-1], shifts), tables
 
 
-def inherited_laws(model: Model, tree: Tree, links: Sequence[Link]) -> Floats:
+def inherited_laws(model: Model, tree: Tree | Rewiring) -> Floats:
     """Laws under which each node that the model knows stays as far from the source as it was."""
+    links = tree.links
     laws = np.array(
         [model.laws[model.rows[k]] if k in model.rows else model.prior.typical for k in links]
     )

@@ -4,18 +4,17 @@ The probes' own derivatives give the curvature (Berndt, Hall, Hall and Hausman, 
 costs one pass. A whole tree also fits the prior's typical law.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.special import expit
 
 from p2psim.core.arrays import Floats
+from p2psim.tomography.likelihood.curvature import Divide, inverse_information
+from p2psim.tomography.likelihood.grid import Grid
 from p2psim.tomography.likelihood.laws import (
     LOCATION,
     LOSS,
-    PARAMETERS,
     SCALE,
     Shapes,
     heights_of,
@@ -30,13 +29,13 @@ from p2psim.tomography.likelihood.messages import (
     hold_locations,
     loss_pass,
 )
-from p2psim.tomography.likelihood.prior import TYPICAL_SPREAD, Prior, narrowness
+from p2psim.tomography.likelihood.prior import Prior, narrowness
 from p2psim.tomography.likelihood.tables import Tables, tabulate
 
 CURVATURE_PASSES = 4  # for which a patch keeps its curvature, which costs as much as a pass
 SETTLED = 0.1  # a promised gain in log likelihood that is not worth another pass
-
-Divide: TypeAlias = Callable[[Floats], Floats]
+PATCH_LINKS = 20  # a whole tree is settled when each so many of its links are
+COUPLING_PROBES = 512  # enough to show a step how links pull on each other
 
 
 class Problem(NamedTuple):
@@ -46,7 +45,7 @@ class Problem(NamedTuple):
     tables: Tables
     messages: Messages
     shapes: Shapes
-    lossy: bool  # whether any probe was lost
+    grid: Grid
     whole: bool  # whether the patch is a whole tree, which fits the prior's typical law too
 
 
@@ -63,7 +62,8 @@ class Point(NamedTuple):
 
 def evaluate(problem: Problem, laws: Floats, prior: Prior, record: bool = False) -> Point:
     """One pass over the probes. With `record`, a whole tree's messages are kept."""
-    patch, tables, messages, shapes, lossy, whole = problem
+    patch, tables, messages, shapes, grid, whole = problem
+    grid.meter(patch.seen.size)
     work = Work.blank(len(laws), patch.seen.shape[1])
     weights = weights_of(laws, shapes)
     heights, height_slopes = heights_of(laws, weights, shapes)
@@ -72,7 +72,7 @@ def evaluate(problem: Problem, laws: Floats, prior: Prior, record: bool = False)
     tabulate(laws, origins, weights, shapes, tables)
     delay_pass(patch, tables, messages, work, record)
     hold_locations(patch, height_slopes, work.slopes)
-    if lossy:
+    if grid.lossy:
         loss_pass(patch, expit(laws[:, LOSS]), messages, work, record)
     logs = work.log_likelihoods()
     value = logs.sum() + prior.log_density(laws)
@@ -81,7 +81,7 @@ def evaluate(problem: Problem, laws: Floats, prior: Prior, record: bool = False)
     slope[:, SCALE] += 2 * narrowness(laws)
     gradient = slope + (typical - laws) * prior.precision(laws)
     if whole:
-        pull = (expected - typical) / TYPICAL_SPREAD**2
+        pull = (expected - typical) / prior.beliefs.among_networks**2
         value -= pull @ (expected - typical) / 2
         gradient = np.vstack([gradient, slope.sum(axis=0) + pull])
     return Point(laws, prior, float(value), gradient, logs, work.slopes)
@@ -104,6 +104,7 @@ def maximise(
     point = evaluate(problem, laws, prior)
     secants: list[tuple[Floats, Floats]] = []
     length, start = 1.0, point.value
+    settled = SETTLED * max(1, problem.whole * len(laws) / PATCH_LINKS)
     for done in range(passes - 1):
         if done % CURVATURE_PASSES == 0 or (problem.whole and length == 1):
             divide = _inverse_curvature(problem, point)
@@ -112,7 +113,7 @@ def maximise(
         hope = 3 * promise
         if thorough:
             hope += point.value - start if done else np.inf
-        if promise * length < SETTLED or point.value + hope < hopeless:
+        if promise * length < settled or point.value + hope < hopeless:
             break
         step *= length / max(1.0, np.abs(step[:, SCALE:]).max())
         shift = step[-1] if problem.whole else 0.0
@@ -141,7 +142,7 @@ def information_of(problem: Problem, point: Point) -> tuple[Floats, Floats]:
     precision[:, SCALE] += 4 * narrowness(point.laws)
     if problem.whole:
         slopes = np.concatenate([slopes, slopes.sum(axis=1, keepdims=True)], axis=1)
-        precision = np.vstack([precision, TYPICAL_SPREAD**-2])
+        precision = np.vstack([precision, point.prior.beliefs.among_networks**-2])
     return slopes, precision
 
 
@@ -150,35 +151,4 @@ def _inverse_curvature(problem: Problem, point: Point) -> Divide:
     # On a log scale the slope is itself part of the curvature.
     damping = np.abs(point.gradient)
     damping[:, LOCATION] = 1
-    return inverse_information(slopes, precision + damping)
-
-
-def inverse_information(slopes: Floats, diagonal: Floats) -> Divide:
-    """Division by the slopes' outer product plus a diagonal.
-
-    With few probes the products between different links are mostly noise, so they are shrunk.
-    """
-    probes, links, _ = slopes.shape
-    trust = probes / (probes + links)
-    by_link = slopes.transpose(1, 0, 2)
-    blocks = (1 - trust) * (by_link.transpose(0, 2, 1) @ by_link).astype(float)
-    blocks[:, *np.diag_indices(PARAMETERS)] += diagonal
-    flat = slopes.reshape(probes, -1)
-    if flat.shape[1] <= probes:
-        curvature = trust * (flat.T @ flat).astype(float)
-        each = np.arange(links)
-        curvature.reshape(links, PARAMETERS, links, PARAMETERS)[each, :, each] += blocks
-        factor = dpotrf(curvature.T, overwrite_a=True)[0]
-        return lambda gradient: dpotrs(factor, gradient.ravel())[0].reshape(gradient.shape)
-
-    # Woodbury's identity, as the probes are fewer than the parameters.
-    inverse = np.linalg.inv(blocks)
-    scaled = (inverse @ by_link.transpose(0, 2, 1)).reshape(-1, probes)
-    factor = dpotrf(np.eye(probes) / trust + flat @ scaled)[0]
-
-    def divide(gradient: Floats) -> Floats:
-        overlap = dpotrs(factor, gradient.ravel() @ scaled)[0]
-        alone = (inverse @ gradient[:, :, None])[:, :, 0]
-        return np.asarray(alone - (scaled @ overlap).reshape(gradient.shape))
-
-    return divide
+    return inverse_information(slopes, precision + damping, COUPLING_PROBES)

@@ -1,37 +1,23 @@
 """Scoring a tree that is like a fitted one, by refitting only the patch in which they differ."""
 
-from collections.abc import Sequence
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from p2psim.core.arrays import Floats, Ints
+from p2psim.core.arrays import Floats
 from p2psim.tomography.likelihood.anchors import parent_rows
 from p2psim.tomography.likelihood.messages import LEAF, ROUTER, SUBTREE
 from p2psim.tomography.likelihood.model import Model, anchored_patch, inherited_laws
 from p2psim.tomography.likelihood.newton import Problem, maximise
-from p2psim.tomography.tree import Link, Tree, is_leaf
+from p2psim.tomography.rewiring import Rewiring
+from p2psim.tomography.tree import Link, is_leaf
 
 PATCH_PASSES = 12  # over the probes, at most; a patch starts near its best laws
 MOST_PROBE_LOG_RATIO = 6.0  # what one probe may add to a comparison: about one branch's price
-
-
-def patch_links(old: Tree, new: Tree) -> tuple[Link, ...]:
-    """The links of the smallest patch of `new` outside which the two trees agree."""
-    changed = new.branches - old.branches
-    changed |= {old.parent[link] for link in old.branches - new.branches} - (
-        old.branches - new.branches
-    )
-    changed |= {new.parent[link] for link in new.branches - old.branches}
-    routers = set(changed)
-    covered = 0
-    for link in changed:
-        covered |= link
-    for link in changed:
-        while link & covered != covered:
-            link = new.parent[link]
-            routers.add(link)
-    return tuple(sorted(routers.union(*(new.children[link] for link in routers))))
+PREVIEW_PROBES = 100  # a preview takes the geometric mean of this many probes and all of them
+LEAST_STRIDE = 3  # a preview of more of the probes saves too little
+CLEAR_LOSS = 3.0  # standard errors by which a tree must lose its preview to get no more
 
 
 class Comparison(NamedTuple):
@@ -42,17 +28,31 @@ class Comparison(NamedTuple):
     laws: dict[Link, Floats]
 
 
-def refit_patch(model: Model, tree: Tree, links: Sequence[Link], hopeless: float) -> Comparison:
-    """Change to `tree` within the patch of `links`. A gain under `hopeless` is not made exact."""
-    routers = {tree.parent[link] for link in links[:-1]}
+def compare_patch(model: Model, rewiring: Rewiring, hopeless: float) -> Comparison:
+    """A rewired tree against the model's. A gain under `hopeless` is not made exact.
+
+    Among many probes, a few already show that a tree is far worse. One that only adds branches
+    never is, so it gets no such preview.
+    """
+    stride = isqrt(len(model.logs) // PREVIEW_PROBES)
+    if stride >= LEAST_STRIDE and not rewiring.only_adds:
+        gain, error, laws = refit_patch(model, rewiring, hopeless, stride)
+        if gain < min(hopeless, -CLEAR_LOSS * error):
+            return Comparison(gain * stride, error * stride**0.5, laws)
+    return refit_patch(model, rewiring, hopeless)
+
+
+def refit_patch(model: Model, rewiring: Rewiring, hopeless: float, stride: int = 1) -> Comparison:
+    """As `compare_patch`, on one probe in every `stride`."""
+    links, routers, whole = rewiring.links, rewiring.children, model.patch
     kind = np.array([ROUTER if k in routers else LEAF if is_leaf(k) else SUBTREE for k in links])
     rows = np.array([model.rows.get(link, 0) for link in links])
-    whole, grid = model.patch, model.grid
-    guesses = np.where(whole.seen[rows] & (kind != ROUTER)[:, None], whole.anchors[rows], np.nan)
-    guesses = np.vstack([guesses, whole.anchors[whole.parent[rows[-1]]]])
-    laws = inherited_laws(model, tree, links)
+    anchors, seen = whole.anchors[:, ::stride], whole.seen[:, ::stride]
+    guesses = np.where(seen[rows] & (kind != ROUTER)[:, None], anchors[rows], np.nan)
+    guesses = np.vstack([guesses, anchors[whole.parent[rows[-1]]]])
+    laws = inherited_laws(model, rewiring)
     patch, tables = anchored_patch(
-        parent_rows(tree, links),
+        parent_rows(rewiring),
         kind,
         rows,
         guesses,
@@ -62,12 +62,13 @@ def refit_patch(model: Model, tree: Tree, links: Sequence[Link], hopeless: float
     )
 
     tips = rows[kind != ROUTER]
-    replaced = _rows_between(whole.parent, tips, rows[-1])
-    logs = model.logs[:, replaced].sum(axis=1)
+    replaced = [model.rows[router] for router in rewiring.before]
+    logs = model.logs[::stride, replaced].sum(axis=1)
     before = logs.sum() + model.prior.log_density(model.laws[[*tips, *replaced]])
-    problem = Problem(patch, tables, model.messages, model.shapes, grid.lossy, False)
+    patch = patch._replace(stride=stride)
+    problem = Problem(patch, tables, model.messages, model.shapes, model.grid, False)
     # A false branch stays unless the tree without it gets a fair trial.
-    thorough = tree.branches < model.tree.branches
+    thorough = rewiring.only_removes
     point = maximise(problem, laws, model.prior, PATCH_PASSES, before + hopeless, thorough)
     fitted = dict(zip(links, point.laws, strict=True))
     return _comparison(point.value - before, point.logs.sum(axis=1) - logs, fitted)
@@ -87,12 +88,3 @@ def _comparison(gain: float, by_probe: Floats, laws: dict[Link, Floats]) -> Comp
     # Neighbouring probes are pooled, as a filter spreads one event over both.
     pooled = (capped[1:] + capped[:-1]) - 2 * capped.mean()
     return Comparison(gain + (capped - by_probe).sum(), float(np.sqrt(pooled @ pooled / 2)), laws)
-
-
-def _rows_between(parent: Ints, tips: Ints, top: int) -> list[int]:
-    found = {top}
-    for row in parent[tips]:
-        while row not in found:
-            found.add(row)
-            row = parent[row]
-    return sorted(found)

@@ -3,21 +3,45 @@
 Links then lend each other strength where they are alike, and differ where the data insist.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from p2psim.core.arrays import Floats
-from p2psim.tomography.likelihood.laws import LOCATION, SCALE, SHAPES
+from p2psim.tomography.likelihood.laws import JITTER, LOCATION, PARAMETERS, SCALE, SHAPES, TILT
 
-# Standard deviations of a law's location, log scale, loss logit, log jitter, tilt and log
-# weights: among the links of a tree, and of their typical law among networks.
-LINK_SPREAD = np.array([1e6, 0.5, 1, 0.7, 2.5] + [0.7] * SHAPES)
-TYPICAL_SPREAD = np.array([1e-6, 3, 3, 1.5, 1] + [2.5] * SHAPES)
-PRIOR_LINKS = 6  # the number of links that LINK_SPREAD is worth
+PRIOR_LINKS = 6  # the number of links that a believed spread is worth
 FREEDOM = 5.0  # the links' prior is Student's t, so that an odd link is allowed
 GROUPS = np.eye(5)[[0, 1, 2, 3, 4] + [3] * SHAPES]  # the weights are odd together, or not at all
+OF_SHAPE = GROUPS[:, [JITTER, TILT]].T > 0  # the groups that a few probes hardly fix
+LEEWAYS = (0.125, 0.25, 0.5, 1.0, 2.0)  # the multiples of their believed spread that those may have
 LEAST_SCALE = 0.5  # in grid steps; the grid shows nothing of a narrower law's shape
+
+
+class Beliefs(NamedTuple):
+    """What is expected of links before any data.
+
+    The arrays are standard deviations of a law's location, log scale, loss logit, log jitter, tilt
+    and log weights.
+    """
+
+    among_links: Floats  # of one tree
+    among_networks: Floats  # of their typical laws
+    parsimony: float  # the log odds against each e-fold of the shapes' spread
+
+
+ANY_LAWS = Beliefs(
+    np.array([1e6, 0.5, 1, 0.7, 2.5] + [0.7] * SHAPES),
+    np.array([1e-6, 3, 3, 1.5, 1] + [2.5] * SHAPES),
+    parsimony=2,
+)
+CHAINS = Beliefs(
+    np.array([1e6, 0.5, 1, 0.7, 4] + [0.7] * SHAPES),
+    np.array([1e-6, 3, 3, 1.5, 3] + [0.5] * SHAPES),
+    parsimony=0,
+)
+"""Links differ mainly in how many queues they chain, which is their tilt."""
 
 
 class Prior(NamedTuple):
@@ -25,19 +49,36 @@ class Prior(NamedTuple):
 
     expected: Floats  # the typical law before any data, to which `typical` is drawn in its turn
     typical: Floats
-    spread: Floats = LINK_SPREAD
+    spread: Floats  # of the links about it
+    beliefs: Beliefs = ANY_LAWS
 
     @classmethod
-    def around(cls, law: Floats) -> "Prior":
-        """Before any data."""
-        return cls(law, law)
+    def alike(cls, law: Floats) -> "Prior":
+        """Before any data, with shapes that hardly differ until the links show that they do."""
+        leeway = np.where(OF_SHAPE.any(axis=0), LEEWAYS[0], 1)
+        return cls(law, law, ANY_LAWS.among_links * leeway)
 
-    def learned_from(self, laws: Floats) -> "Prior":
-        """With the spread that these fitted links show."""
-        squares = ((laws - self.typical) / LINK_SPREAD) ** 2 @ GROUPS / GROUPS.sum(axis=0)
-        variance = GROUPS @ (squares.sum(axis=0) + PRIOR_LINKS) / (len(laws) + PRIOR_LINKS)
-        variance[LOCATION] = 1
-        return self._replace(spread=LINK_SPREAD * np.sqrt(variance))
+    def learned_from(self, laws: Floats, slopes: Floats, information: Floats) -> "Prior":
+        """With the spread that these fitted links show.
+
+        `slopes` and (links, PARAMETERS, PARAMETERS) `information` are of their log likelihood.
+        Fitted shapes differ by chance as much as the prior lets them, so their spread is the one of
+        highest marginal likelihood, in which the freedom to fit noise earns nothing.
+        """
+        departures, believed = laws - self.typical, self.beliefs.among_links
+        squares = ((departures / believed) ** 2).sum(axis=0)
+        spread = believed * np.sqrt((squares + PRIOR_LINKS) / (len(laws) + PRIOR_LINKS))
+        spread[LOCATION] = believed[LOCATION]
+        pulls = slopes + (information @ departures[:, :, None])[:, :, 0]
+
+        def spread_of(leeways: tuple[float, ...]) -> Floats:
+            return np.select(list(OF_SHAPE), list(np.outer(leeways, believed)), spread)
+
+        def merit(leeways: tuple[float, ...]) -> float:
+            marginal = _log_marginal(pulls, information, spread_of(leeways))
+            return float(marginal - self.beliefs.parsimony * np.log(leeways).sum())
+
+        return self._replace(spread=spread_of(max(product(LEEWAYS, LEEWAYS), key=merit)))
 
     def log_density(self, laws: Floats) -> float:
         """Up to a constant for each link."""
@@ -51,6 +92,14 @@ class Prior(NamedTuple):
 
     def _oddness(self, laws: Floats) -> Floats:
         return np.asarray(((laws - self.typical) / self.spread) ** 2 @ GROUPS / FREEDOM)
+
+
+def _log_marginal(pulls: Floats, information: Floats, spread: Floats) -> float:
+    """By Laplace's method. `pulls` are the likelihood's slopes at the typical law."""
+    curvature = np.eye(PARAMETERS) + information * np.outer(spread, spread)
+    scaled = (pulls * spread)[:, :, None]
+    fit = np.vdot(scaled, np.linalg.solve(curvature, scaled))
+    return float(fit - np.linalg.slogdet(curvature)[1].sum()) / 2
 
 
 def narrowness(laws: Floats) -> Floats:

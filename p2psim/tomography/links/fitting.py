@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from p2psim.core.arrays import Floats
+from p2psim.core.progress import Progress, no_progress
 from p2psim.core.threads import one_thread
 from p2psim.tomography.likelihood.anchors import blank_guesses, parent_rows
 from p2psim.tomography.likelihood.grid import REACH, Grid, on_grid, step_and_scales
@@ -19,18 +20,27 @@ from p2psim.tomography.likelihood.laws import (
     LOCATION,
     LOSS,
     SHAPES,
+    chain_shapes,
     queueing_shapes,
 )
-from p2psim.tomography.likelihood.model import Model, first_model, fit_model, usual_laws
-from p2psim.tomography.likelihood.prior import Prior
+from p2psim.tomography.likelihood.model import (
+    Model,
+    first_model,
+    fit_with_prior,
+    usual_laws,
+)
+from p2psim.tomography.likelihood.prior import ANY_LAWS, CHAINS, Prior
 from p2psim.tomography.likelihood.pseudo import TAIL_DECAY, count_pairs, fit_pseudo
 from p2psim.tomography.links.histograms import histograms
-from p2psim.tomography.links.intervals import loss_intervals, mean_intervals
+from p2psim.tomography.links.intervals import common_load, loss_intervals, mean_intervals
 from p2psim.tomography.links.link_fit import DelayHistogram, Interval, LinkFit
+from p2psim.tomography.meter import work_meter
 from p2psim.tomography.preparing.evidence import Evidence, binned, link_evidence
 from p2psim.tomography.settings import TomographySettings
 from p2psim.tomography.tree import Link, Tree
 
+STAGE = "Fitting the links"
+USUAL_PASSES = 120  # links that a fit passes over, for each receiver
 FINEST_STEP = 0.25  # of the median link's mean: a finer grid would spend the shapes on jitter
 SMOOTH_START = {EMPTY: 1e-4, BRIEF: 1e-3, JITTER: 0.02}  # so small that only a real spike grows
 SPIKE_PRICE_PER_LINK = 1.0  # in log likelihood, for the weight that a spike adds
@@ -39,7 +49,11 @@ SPIKE_PRICE_PER_PROBE = 0.1  # links that fall quiet together gain about this mu
 
 @one_thread()
 def fit_links(
-    delays: Floats, tree: Tree, settings: TomographySettings, rounding: float = 0.0
+    delays: Floats,
+    tree: Tree,
+    settings: TomographySettings,
+    rounding: float = 0.0,
+    progress: Progress = no_progress,
 ) -> dict[Link, LinkFit]:
     """Each link's delay and loss, from (probes, receivers) delays by clocks that keep time.
 
@@ -48,9 +62,12 @@ def fit_links(
     if settings.fitness != "likelihood" and tree.receivers > 1:
         return _by_pseudo_likelihood(delays, tree, settings, rounding)
     evidence = link_evidence(delays)
+    meter = work_meter(progress, STAGE, USUAL_PASSES * evidence.delays.size)
+    evidence = evidence._replace(meter=meter)
     # Loss and delay are independent, and fitted apart neither holds up the other.
     losses = _losses(tree, evidence.without_delays())
     waits = _waits(tree, evidence.without_losses(), rounding)
+    progress(STAGE, 1, 1)
     return {
         link: LinkFit(delay, loss, of_mean, of_loss)
         for link, (delay, of_mean), (loss, of_loss) in zip(tree.links, waits, losses, strict=True)
@@ -80,7 +97,11 @@ def _waits(
     model, rival = (spiked, smooth) if lead > price else (smooth, spiked)
     is_open = len(waits) * SPIKE_PRICE_PER_LINK < lead < 2 * price
     delays = histograms(model)
-    intervals = mean_intervals(model, delays, histograms(rival) if is_open else delays, rounding)
+    rivals = histograms(rival) if is_open else delays
+    del smooth, spiked, rival  # a large tree needs their room
+    intervals = mean_intervals(
+        model, delays, rivals, rounding, common_load(waits[: tree.receivers])
+    )
     return [
         told if told[0].mean >= rounding else untold for told in zip(delays, intervals, strict=True)
     ]
@@ -96,7 +117,7 @@ def _floors(delays: Floats) -> Floats:
 
 def _rough_waits(tree: Tree, delays: Floats) -> Floats:
     """(links, probes) delays, were each router's the least of the receivers' below it."""
-    parent = parent_rows(tree, tree.links)
+    parent = parent_rows(tree)
     least = blank_guesses(np.maximum(delays.T, 0), len(parent))
     for node, up in enumerate(parent[:-1]):
         least[up] = np.fmin(least[up], least[node])
@@ -116,12 +137,13 @@ def _step(tree: Tree, delays: Floats, waits: Floats, rounding: float) -> float:
 
 def _from_smooth_laws(grid: Grid, tree: Tree, evidence: Evidence, waits: Floats) -> Model:
     """The laws turn about their means, which is what the data fix best."""
-    shapes = queueing_shapes()
+    shapes = chain_shapes()
     laws = usual_laws(np.nanstd(waits, axis=1), evidence, shapes)
     laws[:, list(SMOOTH_START)] = np.log(list(SMOOTH_START.values()))
-    prior = Prior.around(np.median(laws, axis=0))
+    typical = np.median(laws, axis=0)
+    prior = Prior(typical, typical, CHAINS.among_links, CHAINS)
     laws[: tree.receivers, LOCATION] = np.nanmean(np.clip(grid.delays, 0, REACH), axis=1)
-    return _with_learned_prior(fit_model(grid, shapes, tree, laws, prior))
+    return fit_with_prior(grid, shapes, tree, laws, prior, len(laws))
 
 
 def _from_empty_queues(grid: Grid, tree: Tree, evidence: Evidence, waits: Floats) -> Model:
@@ -131,13 +153,8 @@ def _from_empty_queues(grid: Grid, tree: Tree, evidence: Evidence, waits: Floats
     laws = usual_laws(np.nanmean(waits, axis=1) / busy, evidence, shapes)
     expected = np.median(laws, axis=0)
     laws[:, EMPTY] = np.log(shapes.odds[1:].sum()) - logit(busy)
-    prior = Prior(expected, np.median(laws, axis=0))
-    return _with_learned_prior(fit_model(grid, shapes, tree, laws, prior))
-
-
-def _with_learned_prior(rough: Model) -> Model:
-    prior = rough.prior.learned_from(rough.laws)
-    return fit_model(rough.grid, rough.shapes, rough.tree, rough.laws, prior)
+    prior = Prior(expected, np.median(laws, axis=0), ANY_LAWS.among_links)
+    return fit_with_prior(grid, shapes, tree, laws, prior, len(laws))
 
 
 def _by_pseudo_likelihood(

@@ -6,10 +6,11 @@ import numpy as np
 
 from p2psim.core.arrays import Bools, Floats
 from p2psim.core.streams import stream
+from p2psim.tomography.meter import Meter, no_meter
 from p2psim.tomography.preparing.whitening import centred, detrended, ranks, typical_size, whiten
 from p2psim.tomography.settings import TomographySettings
 
-MOST_CELLS = 2_000_000  # probes times receivers; the messages of more would not fit in 2 GB
+MOST_CELLS = 2**21  # probes times receivers; the messages of more would not fit in 2 GB
 BURSTY = 1.5  # the `loss_clustering` from which losses are taken to come in bursts
 
 
@@ -21,6 +22,7 @@ class Evidence(NamedTuple):
     known: Bools  # where it counts whether the probe was lost
     memory: float  # the share of the previous probe's delay that was taken from each
     notes: list[str]
+    meter: Meter = no_meter  # hears of each pass over these probes
 
     @property
     def hints(self) -> Floats:
@@ -29,6 +31,13 @@ class Evidence(NamedTuple):
             return centred(np.where(self.known, self.lost, np.nan))
         most = 5 * typical_size(self.delays)
         return np.asarray(np.clip(self.delays, -most, most))
+
+    def thinned(self, cells: int) -> "Evidence":
+        """Evenly spread probes, with at most so many cells in all, and none that is blank."""
+        rows = np.flatnonzero((self.known | ~np.isnan(self.delays)).any(axis=1))
+        if len(rows) > (most := max(1, cells // self.delays.shape[1])):
+            rows = rows[np.linspace(0, len(rows) - 1, most).astype(int)]
+        return self._replace(delays=self.delays[rows], lost=self.lost[rows], known=self.known[rows])
 
     def without_delays(self) -> "Evidence":
         """What the losses alone tell."""
@@ -60,15 +69,11 @@ def link_evidence(delays: Floats) -> Evidence:
 
 
 def _bounded(evidence: Evidence) -> Evidence:
-    delays, lost, known, memory, notes = evidence
-    rows = np.flatnonzero((known | ~np.isnan(delays)).any(axis=1))
-    if len(rows) > (most := max(1, MOST_CELLS // delays.shape[1])):
-        notes = [
-            *notes,
-            f"To bound memory, {most:,} evenly spread probes of {len(rows):,} were used.",
-        ]
-        rows = rows[np.linspace(0, len(rows) - 1, most).astype(int)]
-    return Evidence(delays[rows], lost[rows], known[rows], memory, notes)
+    whole = evidence.thinned(evidence.delays.size)
+    kept = whole.thinned(MOST_CELLS)
+    used, probes = len(kept.delays), len(whole.delays)
+    note = f"To bound memory, {used:,} evenly spread probes of {probes:,} were used."
+    return kept._replace(notes=[*kept.notes, note]) if used < probes else kept
 
 
 def resolution(delays: Floats) -> float:

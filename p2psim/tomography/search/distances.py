@@ -74,12 +74,14 @@ def neighbour_joining(distances: Floats) -> Tree:
     receivers = len(distances) - 1
     tops = [1 << leaf for leaf in range(receivers + 1)]
     everyone, links = sum(tops), list[Link]()
+    distances = distances.copy()
     while len(tops) > 3:
         apart = distances.sum(axis=1) / (len(distances) - 2)
-        one, other = _best_pair(apart[:, None] + apart - distances)
+        merit = apart - distances
+        merit += apart[:, None]
+        one, other = _best_pair(merit)
         merged = (distances[one] + distances[other] - distances[one, other]) / 2
-        distances = _join(distances, one, other, merged)
-        tops[one] |= tops.pop(other)
+        distances = _join(distances, tops, one, other, merged)
         links.append(everyone ^ tops[one] if tops[one] >> receivers else tops[one])
     return Tree.from_links(receivers, links)
 
@@ -99,25 +101,29 @@ def rooted_neighbour_joining(delays: Floats) -> Tree:
     heights = dict(zip(tops, depth, strict=True))
     links = []
     while len(tops) > 1:
-        one, other = _best_pair(shared)
+        one, other = _best_pair(shared.copy())
         pair, height = (tops[one], tops[other]), shared[one, other]
         error = np.sqrt((abs(heights[pair[0]] * heights[pair[1]]) + height**2) / probes)
         links += [link for link in pair if heights[link] - height > margin * error]
-        shared = _join(shared, one, other, (shared[one] + shared[other]) / 2)
-        tops[one] |= tops.pop(other)
+        shared = _join(shared, tops, one, other, (shared[one] + shared[other]) / 2)
         heights[tops[one]] = height
     return Tree.from_links(receivers, links)
 
 
 def _best_pair(merit: Floats) -> tuple[int, int]:
-    merit = np.where(np.eye(len(merit), dtype=bool), -np.inf, merit)
+    """Overwrites the diagonal."""
+    np.fill_diagonal(merit, -np.inf)
     one, other = sorted(divmod(int(merit.argmax()), len(merit)))
     return one, other
 
 
-def _join(matrix: Floats, one: int, other: int, merged: Floats) -> Floats:
-    """The matrix with row and column `one` replaced, and `other` dropped."""
-    matrix = matrix.copy()
+def _join(matrix: Floats, tops: list[Link], one: int, other: int, merged: Floats) -> Floats:
+    """Merge subtree `other` into the earlier `one`, in place. The last takes the free place."""
     matrix[one], matrix[:, one] = merged, merged
     matrix[one, one] = 0
-    return np.delete(np.delete(matrix, other, axis=0), other, axis=1)
+    matrix[other] = matrix[-1]
+    matrix[:, other] = matrix[:, -1]
+    tops[one] |= tops[other]
+    tops[other] = tops[-1]
+    tops.pop()
+    return matrix[:-1, :-1]

@@ -1,5 +1,6 @@
 """What the search asks of a fitness, and the default one: the penalised likelihood."""
 
+from collections.abc import Iterable
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -7,13 +8,9 @@ from scipy.special import ndtr
 
 from p2psim.core.arrays import Floats
 from p2psim.tomography.likelihood.model import Model, refit
-from p2psim.tomography.likelihood.patches import (
-    Comparison,
-    compare_models,
-    patch_links,
-    refit_patch,
-)
+from p2psim.tomography.likelihood.patches import Comparison, compare_models, compare_patch
 from p2psim.tomography.likelihood.pseudo import PseudoFit, count_pairs, fit_pseudo
+from p2psim.tomography.rewiring import Rewiring
 from p2psim.tomography.search.price import Price
 from p2psim.tomography.settings import TomographySettings
 from p2psim.tomography.tree import Link, Tree
@@ -21,7 +18,7 @@ from p2psim.tomography.tree import Link, Tree
 LEAST_ERROR = 1.5  # of a difference in log likelihood, as fits are not exact
 HOPELESS = -10.0  # a tree this far under the best is not fitted to the end
 
-_Key: TypeAlias = tuple[tuple[Link, ...], frozenset[Link]]  # a patch, and the branches swapped
+_Key: TypeAlias = tuple[tuple[Link, ...], frozenset[Link]]  # a patch, and its routers before
 
 
 class Fitness(Protocol):
@@ -44,28 +41,32 @@ class Likelihood:
     def __init__(self, model: Model, price: Price) -> None:
         self.model = model
         self._price = price
-        self._value = model.value
+        self._score = model.value - price(model.tree)
         self._comparisons: dict[_Key, Comparison] = {}
+        self._rewirings: dict[frozenset[Link], Rewiring] = {}
 
     def score(self, tree: Tree) -> float:
-        gain = 0.0 if tree == self.model.tree else self.compare(tree).gain
-        return self._value + gain - self._price(tree)
+        if tree == self.model.tree:
+            return self._score
+        rewiring = self._rewiring(tree)
+        return self._score + self._compare(rewiring).gain - self._price.change(rewiring)
 
     def focus(self, tree: Tree) -> None:
         if tree == self.model.tree:
             return
-        change = self.compare(tree)
+        rewiring = self._rewiring(tree)
+        change, cost = self._compare(rewiring), self._price.change(rewiring)
         model = refit(self.model, tree, change.laws)
         gain = compare_models(self.model, model).gain
-        if gain > self._cost(tree):
-            self.model, self._value = model, self._value + gain
+        if gain > cost:
+            self.model, self._score, self._rewirings = model, self._score + gain - cost, {}
             # Every law has moved a little, so only the clear verdicts on patches still hold.
             clear = max(3 * HOPELESS, HOPELESS / 2 - abs(gain))
             self._comparisons = {k: c for k, c in self._comparisons.items() if c.gain < clear}
         else:
-            self._comparisons[self._key(tree)] = change._replace(gain=gain)
+            self._comparisons[_key(rewiring)] = change._replace(gain=gain)
 
-    def support(self, rivals: list[Tree], cautious: Price) -> dict[Link, float]:
+    def support(self, rivals: Iterable[Tree], cautious: Price) -> dict[Link, float]:
         """For each branch in focus, how surely the tree beats the best rival that lacks it.
 
         It is the chance that the lead would survive a resampling of the probes (Kishino and
@@ -75,28 +76,37 @@ class Likelihood:
         support = dict.fromkeys(self.model.tree.branches, 1.0)
         for rival in rivals:
             for branch in self.model.tree.branches - rival.branches:
-                change = self.compare(rival)
-                cost = min(self._cost(rival), cautious(rival) - cautious(self.model.tree))
+                rewiring = self._rewiring(rival)
+                change = self._compare(rewiring)
+                cost = min(self._price.change(rewiring), cautious.change(rewiring))
                 lead = (cost - change.gain) / max(change.error, LEAST_ERROR)
                 support[branch] = min(support[branch], float(ndtr(lead)))
         return support
 
-    def compare(self, tree: Tree) -> Comparison:
-        """The tree against the one in focus."""
-        key = self._key(tree)
+    def compare(self, tree: Tree, price: Price) -> Comparison:
+        """Another tree against the one in focus, with its gain net of a `price`."""
+        rewiring = self._rewiring(tree)
+        change = self._compare(rewiring)
+        return change._replace(gain=change.gain - price.change(rewiring))
+
+    def _compare(self, rewiring: Rewiring) -> Comparison:
+        key = _key(rewiring)
         if key not in self._comparisons:
             # Support asks how far behind the trees that lack a branch are, but not the others.
-            margin = HOPELESS / 3 if tree.branches > self.model.tree.branches else HOPELESS
-            self._comparisons[key] = refit_patch(
-                self.model, tree, key[0], self._cost(tree) + margin
-            )
+            margin = HOPELESS / 3 if rewiring.only_adds else HOPELESS
+            hopeless = self._price.change(rewiring) + margin
+            self._comparisons[key] = compare_patch(self.model, rewiring, hopeless)
         return self._comparisons[key]
 
-    def _key(self, tree: Tree) -> _Key:
-        return patch_links(self.model.tree, tree), self.model.tree.branches ^ tree.branches
+    def _rewiring(self, tree: Tree) -> Rewiring:
+        swapped = self.model.tree.branches ^ tree.branches
+        if swapped not in self._rewirings:
+            self._rewirings[swapped] = Rewiring.of(self.model.tree, swapped)
+        return self._rewirings[swapped]
 
-    def _cost(self, tree: Tree) -> float:
-        return self._price(tree) - self._price(self.model.tree)
+
+def _key(rewiring: Rewiring) -> _Key:
+    return rewiring.links, frozenset(rewiring.before)
 
 
 class Pairwise:

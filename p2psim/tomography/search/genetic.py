@@ -1,15 +1,16 @@
 """The genetic search of Ikeda, Tokinaga and Lu, with optional local search."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from p2psim.core.arrays import Floats
+from p2psim.tomography.rewiring import Rewiring
 from p2psim.tomography.search.fitness import Fitness
-from p2psim.tomography.search.moves import crossover, mutate, neighbours
+from p2psim.tomography.search.moves import collapses, crossover, mutate, neighbours
 from p2psim.tomography.settings import TomographySettings
 from p2psim.tomography.tree import Link, Tree
 
@@ -86,7 +87,7 @@ def _offspring(
     return children
 
 
-def climb(fitness: Fitness, tree: Tree, moves: Callable[[Tree], list[Tree]]) -> Tree:
+def climb(fitness: Fitness, tree: Tree, moves: Callable[[Tree], Iterable[Tree]]) -> Tree:
     """Make the best `moves`, many at a time where they are far apart, while any helps."""
     visits, setbacks = Counter([tree]), 0
     while setbacks < SETBACKS:
@@ -106,12 +107,28 @@ def climb(fitness: Fitness, tree: Tree, moves: Callable[[Tree], list[Tree]]) -> 
     return tree
 
 
+def prune(fitness: Fitness, tree: Tree) -> Tree:
+    """Collapse branches while that helps.
+
+    First all the weak ones go at once, unless that is worse than taking them a few at a time.
+    """
+    level = fitness.score(tree)
+    weak = sorted((t for t in collapses(tree) if fitness.score(t) > level), key=fitness.score)
+    if weak:
+        bare = Tree(tree.receivers, tree.branches.intersection(*(t.branches for t in weak)))
+        best = max(bare, _combined(tree, weak[::-1]), key=fitness.score)
+        fitness.focus(best)
+        tree = max(tree, best, key=fitness.score)
+    return climb(fitness, tree, collapses)
+
+
 def _combined(tree: Tree, others: list[Tree]) -> Tree:
     """The tree with each other's change, in order, unless an earlier one touched the same nodes."""
     branches, touched = tree.branches, set[Link]()
     for other in others:
         removed, added = tree.branches - other.branches, other.branches - tree.branches
-        nodes = {*removed, *(tree.parent[k] for k in removed), *(other.parent[k] for k in added)}
+        above = Rewiring.of(tree, removed | added).parent
+        nodes = {*removed, *(tree.parent[k] for k in removed), *(above[k] for k in added)}
         if touched.isdisjoint(nodes):
             touched |= nodes
             branches = (branches - removed) | added

@@ -1,5 +1,7 @@
 """How far each branch of the tree that was found can be believed."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from p2psim.tomography.likelihood.laws import quantiles_of
@@ -22,10 +24,7 @@ ROUNDING_RANGE = 2.0  # units of rounding: shared rounding errors can pose as a 
 def branch_support(fitness: Likelihood, evidence: Evidence, rounding: float) -> dict[Link, float]:
     """From 0 to 1, for each branch of the tree in focus."""
     model = fitness.model
-    rivals = neighbours(model.tree, evidence.hints)
-    for receiver in _noisy(evidence):
-        rivals += _placements(model.tree, receiver)
-    support = fitness.support(rivals, Price.cautious(evidence))
+    support = fitness.support(_rivals(model.tree, evidence), Price.cautious(evidence))
 
     low, high = quantiles_of(model.laws, model.shapes, np.array([0.005, 0.995])) * model.grid.step
     narrow = [
@@ -35,9 +34,15 @@ def branch_support(fitness: Likelihood, evidence: Evidence, rounding: float) -> 
         losses = evidence.without_delays()
         price = Price.cautious(losses)
         by_loss = Likelihood(first_model(model.tree, losses, model.shapes), price)
-        of_loss = by_loss.support(rivals, price) if model.grid.lossy else {}
+        of_loss = by_loss.support(_rivals(model.tree, evidence), price) if model.grid.lossy else {}
         support |= {k: min(support[k], max(of_loss.get(k, 0), 0.5)) for k in narrow}
     return support
+
+
+def _rivals(tree: Tree, evidence: Evidence) -> Iterator[Tree]:
+    yield from neighbours(tree, evidence.hints)
+    for receiver in _noisy(evidence):
+        yield from _placements(tree, receiver)
 
 
 def without_misfits(fitness: Likelihood, price: Price) -> Tree:
@@ -48,9 +53,8 @@ def without_misfits(fitness: Likelihood, price: Price) -> Tree:
     """
     found = tree = fitness.model.tree
     for branch in sorted(found.branches):
-        rival = collapse(found, branch)
-        gain, error, _ = fitness.compare(rival)
-        if error > max(price(rival) - price(found) - gain, MISFIT_ERROR):
+        gain, error, _ = fitness.compare(collapse(found, branch), price)
+        if error > max(-gain, MISFIT_ERROR):
             tree = collapse(tree, branch)
     return tree
 

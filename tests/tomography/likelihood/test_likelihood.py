@@ -4,8 +4,9 @@ import pytest
 from p2psim.tomography.likelihood.laws import LOCATION, LOSS, SCALE, TILT, WEIGHTS, queueing_shapes
 from p2psim.tomography.likelihood.model import first_model, refit
 from p2psim.tomography.likelihood.newton import Problem, evaluate
-from p2psim.tomography.likelihood.patches import compare_models, patch_links, refit_patch
+from p2psim.tomography.likelihood.patches import compare_models, refit_patch
 from p2psim.tomography.preparing.evidence import tree_evidence
+from p2psim.tomography.rewiring import Rewiring
 from p2psim.tomography.tree import Tree, link_of
 from tests.tomography.changing import delays_through, five_receivers
 
@@ -38,7 +39,7 @@ def test_the_gradient_matches_finite_differences(link, parameter):
     delays = five(loss=0.03)
     delays[100:200, 1] = np.nan
     model = fitted(delays)
-    problem = Problem(model.patch, model.tables, model.messages, model.shapes, True, False)
+    problem = Problem(model.patch, model.tables, model.messages, model.shapes, model.grid, False)
     nudge = np.zeros_like(model.laws)
     nudge[link, parameter] = 0.01
     laws = model.laws + 40 * nudge  # off the peak, where the gradient is zero
@@ -50,6 +51,6 @@ def test_the_gradient_matches_finite_differences(link, parameter):
 @pytest.mark.parametrize("branches", [[[0, 1]], [[0, 1], [2, 4]], [[0, 1], [2, 3], [0, 1, 4]]])
 def test_a_patch_scores_a_tree_as_a_whole_fit_does(branches):
     model, other = fitted(five(loss=0.01)), Tree.from_links(5, map(link_of, branches))
-    local = refit_patch(model, other, patch_links(TREE, other), -np.inf)
+    local = refit_patch(model, Rewiring.of(TREE, TREE.branches ^ other.branches), -np.inf)
     whole = compare_models(model, refit(model, other, local.laws))
     assert local.gain == pytest.approx(whole.gain, rel=0.2, abs=2)

@@ -53,7 +53,7 @@ def test_every_move_keeps_each_receiver_once(receivers):
     everyone = [1 << receiver for receiver in range(receivers)]
     for _ in range(30):
         mother, father = random_tree(receivers, rng), random_tree(receivers, rng)
-        nearby = neighbours(mother, rng.normal(size=(20, receivers)))
+        nearby = list(neighbours(mother, rng.normal(size=(20, receivers))))
         for tree in (crossover(mother, father, rng), mutate(mother, rng), *nearby[::7]):
             assert sorted(leaves_reached(tree)) == everyone
 
