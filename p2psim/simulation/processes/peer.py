@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 from simpy import AllOf, AnyOf, Event
 
-from p2psim.core.arrays import UNKNOWN, Floats
+from p2psim.core.arrays import UNKNOWN, Floats, Ints
 from p2psim.core.errors import InputError
 from p2psim.core.streams import stream
 from p2psim.core.units import MAX_SECONDS, SECOND, parse_duration
@@ -261,8 +261,8 @@ class Peer:
 
     def forecast(
         self,
-        others: int | Sequence[int],
-        ahead: Time | Sequence[Time],
+        others: int | Sequence[int] | Ints,
+        ahead: Time | Sequence[Time] | Floats,
         predictor: str | None = None,
     ) -> Any:
         """The chance that a peer is up some time from now, by this peer's own latest model.
