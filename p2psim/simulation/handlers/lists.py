@@ -26,6 +26,10 @@ class BoundedList:
     def _set_length(self, length: int) -> None:
         raise NotImplementedError
 
+    def _move(self, source: int, target: int, count: int) -> None:
+        """Copy so many items from one place on to another. The two stretches may overlap."""
+        raise NotImplementedError
+
     def _find(self, item: Any) -> int:
         """The result of `_search`, perhaps by a quicker way."""
         raise NotImplementedError
@@ -49,15 +53,14 @@ class BoundedList:
         length = len(self)
         place = max(index + length, 0) if index < 0 else min(index, length)
         self.append(item)
-        for later in range(length, place, -1):
-            self._put(later, self._get(later - 1))
+        self._move(place, place + 1, length - place)
         self._put(place, item)
 
     def pop(self, index: int = -1) -> Any:
         item, length = self[index], len(self)  # type: ignore[index]
-        for place in range(index + length if index < 0 else index, length - 1):
-            self._put(place, self._get(place + 1))
+        place = index + length if index < 0 else index
         self._set_length(length - 1)
+        self._move(place + 1, place, length - 1 - place)
         return item
 
     def index(self, item: Any) -> int:
@@ -119,9 +122,8 @@ class BoundedList:
         if step != 1:
             fail("only neighbouring items can be deleted together")
         gone = max(stop - start, 0)
-        for place in range(start, len(self) - gone):
-            self._put(place, self._get(place + gone))
         self._set_length(len(self) - gone)
+        self._move(start + gone, start, len(self) - start)
 
     def _assign(self, items: Any) -> None:
         """Hold these items instead. They may be the list's own."""

@@ -170,6 +170,10 @@ class PlainList(lists.BoundedList):
             raise InputError(rules.COLUMN)
         self._length.value = int(length)
 
+    def _move(self, source: int, target: int, count: int) -> None:
+        first, size = int(self._address) + WORD, self._item.bytes
+        ctypes.memmove(first + int(target) * size, first + int(source) * size, int(count) * size)
+
     def _find(self, item: Any) -> int:
         return self._search(item)
 

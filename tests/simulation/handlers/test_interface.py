@@ -144,6 +144,7 @@ def exercise(items, out, target, mode):
     out.extend(sorted(items, key=lambda other: other ^ target))
     out.extend(sorted(items, key=parity, reverse=True))
     out.extend(sorted(set(items)))
+    out.extend(sorted(range(50), key=parity, reverse=True)[21:29])  # long lists sort another way
     out.append(min(items, key=lambda other: abs(other - target)) + max(items, key=parity))
     out.append(max((item for item in items if item > 99), default=-1) + min(3, target))
     out.append(sum(item.bit_length() + item.bit_count() for item in items))

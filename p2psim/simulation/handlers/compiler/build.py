@@ -101,7 +101,7 @@ def _compile_each(
             copy,
             pipeline_class=HandlerPipeline,
             boundscheck=True,
-            forceinline=function.__module__.startswith(BUILT_IN_PACKAGE),
+            forceinline=function.__module__.rpartition(".")[0] == BUILT_IN_PACKAGE,
             **_HIDDEN,
         )
     compiled = {}

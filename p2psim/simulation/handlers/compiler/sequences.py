@@ -100,6 +100,22 @@ def _set_length(kind: ListType, length_kind: Any) -> Any:
     return types.none, emit
 
 
+@primitive_method(ListType, "_move")
+def _move(kind: ListType, *kinds: Any) -> Any:
+    def emit(context: Any, builder: Any, items: Any, *numbers: Any) -> None:
+        source, target, count = (
+            context.cast(builder, *each, types.int64) for each in zip(numbers, kinds, strict=True)
+        )
+        with builder.if_then(builder.icmp_signed(">", count, whole(0))):
+            ends = [
+                builder.inttoptr(_address(builder, kind, items, place), cgutils.voidptr_t)
+                for place in (target, source)
+            ]
+            cgutils.raw_memmove(builder, *ends, count, kind.shape.bytes)
+
+    return types.none, emit
+
+
 @primitive_method(ListType, "_new_like")
 def _new_like(kind: ListType, _capacity: Any) -> Any:
     kind = ListType(kind.shape.number) if isinstance(kind.shape, Column) else kind

@@ -18,6 +18,7 @@ from p2psim.simulation.handlers.compiler.linked import INLINE, LINKED
 from p2psim.simulation.handlers.compiler.pipeline import HandlerPipeline
 from p2psim.simulation.handlers.compiler.storage import check_number
 
+_SHORT = 32  # items
 _linked = numba.njit(**LINKED)
 
 
@@ -84,7 +85,33 @@ def _extreme(pairs: Any, largest: bool) -> Any:
 
 @_linked
 def sorted_by(pairs: Any, reverse: bool = False) -> Any:
-    """A merge sort, as ties must keep their order."""
+    """Ties keep their order."""
+    if 0 < len(pairs) <= _SHORT and _is_whole(pairs[0][0]):
+        return _sorted_by_ranks(pairs, reverse)
+    return _merge_sorted(pairs, reverse)
+
+
+@_linked
+def _sorted_by_ranks(pairs: Any, reverse: bool) -> Any:
+    """Compares all with all, but has no branch to mispredict. A NaN would have no rank."""
+    items = [pairs[0][1]] * len(pairs)
+    for place, pair in enumerate(pairs):
+        rank = 0
+        for other in range(place):
+            rank += not _comes_before(pair, pairs[other], reverse)
+        for other in range(place + 1, len(pairs)):
+            rank += _comes_before(pairs[other], pair, reverse)
+        items[rank] = pair[1]
+    return items
+
+
+@intrinsic
+def _is_whole(_typing: Any, key: Any) -> Any:
+    return types.boolean(key), lambda *_: cgutils.bool_t(isinstance(key, types.Integer))
+
+
+@_linked
+def _merge_sorted(pairs: Any, reverse: bool) -> Any:
     merged, count, width = [pair for pair in pairs], len(pairs), 1  # noqa: C416
     while width < count:
         for start in range(0, count, 2 * width):
