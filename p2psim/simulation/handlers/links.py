@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from p2psim.core.errors import SettingError, suggestion
+from p2psim.core.errors import InputError, SettingError, suggestion
 from p2psim.simulation.handlers import shapes
 from p2psim.simulation.handlers.definition import Definition
 
@@ -18,17 +18,25 @@ def find_links(definition: Definition, named: str | None) -> Links | None:
         return links
     if links not in definition.state.fields and callable(definition.names.get(links)):
         return definition.names[links]  # type: ignore[no-any-return]
-    path, shape = str(links).split("."), definition.state
+    try:
+        return path_to_numbers(definition.state, str(links))
+    except InputError as error:
+        raise SettingError("links", str(error)) from None
+
+
+def path_to_numbers(state: shapes.Struct, written: str) -> list[str]:
+    """The names in a path such as "buckets.contacts", which must lead to whole numbers."""
+    path, shape = written.split("."), state
     for name in path:
         fields = _fields(shape)
         if name not in fields:
             hint = suggestion(name, fields) if fields else "Leave it out."
-            raise SettingError("links", f"the state has no field '{name}' there. {hint}")
+            raise InputError(f"the state has no field '{name}' there. {hint}")
         shape = getattr(fields[name], "item", fields[name])
     if fields := _fields(shape):
-        raise SettingError("links", f"add the field that holds a peer: {', '.join(fields)}")
+        raise InputError(f"add the field that holds a peer: {', '.join(fields)}")
     if getattr(shape, "kind", None) is not int:
-        raise SettingError("links", f"'{links}' does not hold whole numbers, as peers are")
+        raise InputError(f"'{written}' does not hold whole numbers, as peers are")
     return path
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from p2psim.simulation.engine.addresses import address_of
 from p2psim.simulation.handlers import rules, shapes
+from p2psim.simulation.handlers.links import path_to_numbers
 from p2psim.simulation.handlers.plain import Memory, PlainList, PlainStruct
 from p2psim.simulation.handlers.shapes import ITEM_BYTES, OFFSET, SIZES, WORD
 
@@ -38,6 +39,13 @@ class States(Sequence[Any]):
         if name.startswith("_"):
             raise AttributeError(name)
         raise AttributeError(rules.no_field("State", name, self._shape.fields))
+
+    def gather(self, path: str, peers: Any = slice(None)) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each whole number at a path of fields, such as "buckets.contacts": whose, and what."""
+        owners = np.arange(len(self))[peers]
+        chosen = States(self._memory, self._shape, self._rows[peers])
+        rows, values = chosen._numbers_at(path_to_numbers(self._shape, path))
+        return owners[rows], values
 
     def _column(self, name: str) -> Any:
         """An array with a row for each peer, or for lists and classes, a list."""
@@ -88,8 +96,9 @@ class States(Sequence[Any]):
             lengths, start = self._strided(shapes.INT, start), start + WORD
         if isinstance(item, shapes.Row) and (column := item.column(path[1])):
             item, start = column.number, start + column.offset
-        peers, places = np.nonzero(np.arange(count) < lengths[:, None])
-        yield peers, self._strided(item, start, count, step)[peers, places]
+        if lengths.any():
+            peers, places = np.nonzero(np.arange(count) < lengths[:, None])
+            yield peers, self._strided(item, start, count, step)[peers, places]
 
     def _strided(self, number: Any, offset: int, *length_and_stride: int) -> NDArray[Any]:
         dtype = np.dtype(f"i{number.bytes}" if number.kind is int else number.kind)

@@ -99,7 +99,8 @@ class Outcome:
         self, name: str, values: Any, kind: Summing, unit: str, times: Any, peers: Any
     ) -> None:
         nobody = self.trace.peers
-        if peers is not None and np.size(peers) and not np.isin(peers, range(nobody)).all():
+        given = np.asarray(() if peers is None else peers, float)
+        if not np.all((given >= 0) & (given < nobody) & (given % 1 == 0)):
             raise InputError(f"'{name}': `peers` must be numbers from 0 to {nobody - 1}")
         if times is not None and not np.all(
             (np.asarray(times) >= 0) & (np.asarray(times) <= self.now)
