@@ -21,13 +21,14 @@ _PERCENTAGES = (
     "pairs_observed",
     "share",
 )
+_WHOLE = 1 + 1e-9  # a sum of shares may be rounded up
 _PLAIN_SHARES = ("brier", "rf_error")
 
 
 def guess_declaration(name: str, values: Iterable[float], unit: str = "") -> Metric:
     """A metric may have a share's name and be something else, which its values betray."""
     known = [value for value in values if not math.isnan(value)]
-    signed, small = any(value < 0 for value in known), all(abs(value) <= 1 for value in known)
+    signed, small = any(value < 0 for value in known), all(abs(value) <= _WHOLE for value in known)
     if unit:
         kind: Kind = "share" if unit == "%" and small else "count"
         return Metric(

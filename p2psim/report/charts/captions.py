@@ -51,7 +51,7 @@ def goal_sentence(chart: Chart, level: str, places: dict[tuple[str, ...], str | 
     def line(values: tuple[str, ...]) -> str:
         each = (
             chart.value_words(key, value)
-            if key in ("metric", "predictor")
+            if key in ("metric", "percentile", "predictor")
             else chart.setting_words(key, value)
             for key, value in zip(keys, values, strict=True)
         )

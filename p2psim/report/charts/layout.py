@@ -98,9 +98,14 @@ def add_legend(figure: Figure, chart: Chart, lines: dict[tuple[Any, ...], Line2D
     if not _has_legend_beside(chart):
         (axes,) = figure.axes
         inside = axes.legend(
-            lines.values(), labels, title=title, fontsize="small", title_fontsize="small"
+            lines.values(),
+            labels,
+            title=title,
+            fontsize="small",
+            title_fontsize="small",
+            loc="lower right",
         )
-        if not _covers_a_line(figure, inside, lines.values()):
+        if _move_to_free_corner(figure, inside, lines.values()):
             return
         inside.remove()
         figure.set_figwidth(figure.get_figwidth() + (0 if chart.plot.size else _LEGEND_INCHES))
@@ -108,12 +113,17 @@ def add_legend(figure: Figure, chart: Chart, lines: dict[tuple[Any, ...], Line2D
     figure.legend(lines.values(), labels, title=title, loc="outside right center", ncols=columns)
 
 
-def _covers_a_line(figure: Figure, legend: Legend, lines: Iterable[Line2D]) -> bool:
+def _move_to_free_corner(figure: Figure, legend: Legend, lines: Iterable[Line2D]) -> bool:
+    """Returns whether there is a corner in which it covers no line."""
     with without_font_warnings():
         figure.draw_without_rendering()
-        box = legend.get_window_extent()
-    paths = (line.get_transform().transform_path(line.get_path()) for line in lines)
-    return any(path.intersects_bbox(box, filled=False) for path in paths)
+        paths = [line.get_transform().transform_path(line.get_path()) for line in lines]
+        for corner in ("lower right", "upper right", "upper left", "lower left"):
+            legend.set_loc(corner)
+            box = legend.get_window_extent()
+            if not any(path.intersects_bbox(box, filled=False) for path in paths):
+                return True
+    return False
 
 
 def _has_legend_beside(chart: Chart) -> bool:

@@ -84,7 +84,7 @@ def _described(
         raise InputError(f"{', '.join(names)} differ in unit or kind, so they cannot share an axis")
     words = {ONLINE: "peers online"}.get(names[0]) or shared_words(names, known)
     chart = CurveChart(words.replace("in degree", "in-degree"), metrics[0].unit, "number", plot)
-    if plot.cdf or (chart.unit == "%" and rows["value"].between(0, 1).all()):
+    if plot.cdf or (chart.unit == "%" and rows["value"].round(9).between(0, 1).all()):
         chart.kind = "share"
     elif rows["value"].min() >= 0:
         chart.kind = "count"

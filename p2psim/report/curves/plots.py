@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from p2psim.report.axis_units import exact_time
 from p2psim.report.charts.captions import chart_name, goal_sentence, held_values, repeats
 from p2psim.report.charts.chart import groups
@@ -69,7 +71,8 @@ def _goal(chart: CurveChart) -> list[str]:
     places = {}
     for values, rows in groups(chart.table, [*chart.panels, *chart.by]):
         rising = not chart.plot.tail if chart.plot.cdf else rows["mean"].iloc[0] <= goal
-        reached = rows.loc[rows["mean"] >= goal if rising else rows["mean"] <= goal, chart.x]
+        is_past = rows["mean"] > goal if rising else rows["mean"] < goal
+        reached = rows.loc[is_past | np.isclose(rows["mean"], goal, 1e-9, 0), chart.x]
         places[values] = next((_place(chart, x) for x in reached), None)
     return [
         goal_sentence(chart, format_number(goal, "%" if chart.plot.cdf else chart.unit), places)

@@ -139,7 +139,9 @@ def _with_interval(row: dict[Hashable, Any], unit: str) -> str:
     if math.isnan(low):
         return format_number(mean, unit)
     if math.isclose((low + high) / 2, mean, abs_tol=(high - low) / 1000):
-        return f"{format_number(mean, unit)} ± {format_number(high - mean, unit)}"
+        return (
+            f"{format_number(mean, unit * (unit in SYMBOLS))} ± {format_number(high - mean, unit)}"
+        )
     return "{} ({} to {})".format(*(format_number(value, unit) for value in (mean, low, high)))
 
 
