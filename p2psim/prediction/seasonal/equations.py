@@ -30,13 +30,10 @@ class Equations:
         self, histories: Histories, rows: Ints, reach: Ints, day: float, grid: HorizonGrid
     ) -> Floats:
         """(learners, knots, 2, PACKED), the same to the last bit by either way."""
-        # Learning from reaches cut to five significant bits loses at most a sixteenth of the
-        # examples, and lets many learners share each sum.
-        spare = np.maximum(np.frexp(reach)[1] - 5, 0)
-        prefixes = distinct_prefixes(rows, reach >> spare << spare)
+        prefixes = distinct_prefixes(rows, rounded_reach(reach))
         room = _REMEMBERED_BYTES // (len(grid.ahead) * 2 * PACKED * 4 + histories.shape[1])
         if len(rows) > _FEW_LEARNERS or len(prefixes.row) > room // 2:
-            return _computed(histories, prefixes, day, grid)
+            return computed(histories, prefixes, day, grid)
         each = self._of_each(histories, prefixes, day, grid)
         while len(self._recent) > room:
             self._recent.popitem(last=False)
@@ -54,14 +51,32 @@ class Equations:
         if new := [index for index, key in enumerate(keys) if key not in self._recent]:
             singly = np.arange(len(new), dtype=np.int32)[:, None]
             missing = Prefixes(prefixes.row[new], prefixes.reach[new], singly)
-            for index, own in zip(new, _computed(histories, missing, day, grid), strict=True):
+            for index, own in zip(new, computed(histories, missing, day, grid), strict=True):
                 self._recent[keys[index]] = own.copy()  # a view would keep them all alive
         for key in keys:
             self._recent.move_to_end(key)
         return [self._recent[key] for key in keys]
 
 
-def _computed(histories: Histories, prefixes: Prefixes, day: float, grid: HorizonGrid) -> Floats:
+def rounded_reach(reach: Ints) -> Ints:
+    """Cut to five significant bits, so that many learners share each history's equations.
+
+    That loses at most a sixteenth of the examples.
+    """
+    spare = np.maximum(np.frexp(reach)[1] - 5, 0)
+    rounded: Ints = reach >> spare << spare
+    return rounded
+
+
+def computed(
+    histories: Histories,
+    prefixes: Prefixes,
+    day: float,
+    grid: HorizonGrid,
+    since: Ints | None = None,
+) -> Floats:
+    """The learners' equations. `since` leaves out the outcomes before a sample, for each row."""
+    since = np.zeros(len(histories), np.int32) if since is None else since
     learner, slot = np.nonzero(prefixes.held != EMPTY)
     held = prefixes.held[learner, slot]
     learner = learner[np.argsort(held)]
@@ -72,7 +87,7 @@ def _computed(histories: Histories, prefixes: Prefixes, day: float, grid: Horizo
     work = 50 * longest + 1000 * len(learner) / len(starts)  # of a row: its samples, then its sums
     for batch in batches(len(starts) - 1, work, WORK_PER_FIT):
         bounds = starts[batch.start : batch.stop + 1]
-        add_equations(histories, prefixes, bounds, first, learner, timeline, grid, equations)
+        add_equations(histories, prefixes, since, bounds, first, learner, timeline, grid, equations)
     return equations
 
 

@@ -8,6 +8,7 @@ so each history is read once however many learners hold it.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -39,13 +40,25 @@ class Seasonal:
     def fit(
         self, histories: Histories, training_sets: TrainingSets, interval: float, steps: Ints
     ) -> "SeasonalModel":
+        def equations(batch: slice, day: float, grid: HorizonGrid) -> Floats:
+            rows, reach = training_sets.rows[batch], training_sets.reach[batch]
+            return self._equations.summed(histories, rows, reach, day, grid)
+
+        return self.solved(equations, len(training_sets.rows), interval, steps)
+
+    def solved(
+        self,
+        equations_of: Callable[[slice, float, HorizonGrid], Floats],
+        learners: int,
+        interval: float,
+        steps: Ints,
+    ) -> "SeasonalModel":
+        """The model from `equations_of(learners, day, grid)`, which is called for each batch."""
         day = self._day(interval)
         grid = _horizon_grid(day, steps)
-        weights = np.zeros((len(training_sets.rows), len(grid.ahead), 2, FEATURE_COUNT), np.float32)
-        for batch in batches(len(weights), len(grid.ahead) * 2 * PACKED * 4, _EQUATION_BYTES):
-            equations = self._equations.summed(
-                histories, training_sets.rows[batch], training_sets.reach[batch], day, grid
-            )
+        weights = np.zeros((learners, len(grid.ahead), 2, FEATURE_COUNT), np.float32)
+        for batch in batches(learners, len(grid.ahead) * 2 * PACKED * 4, _EQUATION_BYTES):
+            equations = equations_of(batch, day, grid)
             for part in batches(len(equations), equations[0].size * 4, WORK_PER_FIT):
                 solve(equations[part], grid.parent, weights[batch][part])
         return SeasonalModel(day, grid.ahead, weights)

@@ -35,6 +35,7 @@ class HorizonGrid(NamedTuple):
 def add_equations(
     histories: Histories,
     prefixes: Prefixes,
+    since: Ints,
     bounds: Ints,
     first: Ints,
     learners: Ints,
@@ -44,7 +45,8 @@ def add_equations(
 ) -> None:
     """Add each prefix's equations to those of its holders, `learners[first[p]:first[p + 1]]`.
 
-    The prefixes between one of `bounds` and the next are of one row.
+    The prefixes between one of `bounds` and the next are of one row. Its examples are those whose
+    outcomes are from sample `since[row]` on.
     """
     sums = np.empty((len(grid.ahead), 2, COLUMNS, COLUMNS), np.float32)
     example = np.empty(COLUMNS, np.float32)
@@ -54,7 +56,7 @@ def add_equations(
         history = histories[prefixes.row[bounds[index]]]
         read_history(history, prefixes.reach[bounds[index + 1] - 1], timeline)
         sums.fill(0)
-        done = 0
+        done = since[prefixes.row[bounds[index]]]
         for prefix in range(bounds[index], bounds[index + 1]):
             reach = prefixes.reach[prefix]
             for knot in range(len(sums)):

@@ -23,6 +23,7 @@ from p2psim.prediction.catalogue import baselines, build_predictors
 from p2psim.prediction.evaluation.scoring import Scoreboard, first_appearances
 from p2psim.prediction.interface import EMPTY, Model, Queries, TrainingSets
 from p2psim.prediction.seasonal.predictor import Seasonal
+from p2psim.prediction.seasonal.retraining import MAX_LEARNERS, Retraining
 from p2psim.prediction.settings import BASELINES, LAST_STATE
 from p2psim.prediction.user.adapter import UserPredictor
 from p2psim.simulation.learning.own import OwnForecasts, Uptimes
@@ -63,6 +64,11 @@ class Learners(Part):
         self._retrain = nanoseconds(settings.retrain) if settings.retrain else NEVER
         self._steps = np.array(settings.steps)
         self._predictors = build_predictors(settings.predictors)
+        self._retraining = {
+            label: Retraining(each)
+            for label, each in self._predictors.items()
+            if isinstance(each, Seasonal) and watching.pings and peers <= MAX_LEARNERS
+        }
         self._default_label = _default_label(list(settings.predictors))
         self._seeds = stream(world.seed, "prediction", "training").integers(2**62, size=peers)
         self.scoreboard = Scoreboard(self._predictors, peers, settings.interval, self._steps)
@@ -106,11 +112,11 @@ class Learners(Part):
         self._read_truth()
 
     def watch(self, peer: int, other: int) -> None:
-        self._finish_training(peer)  # on the list that it had then
+        self._before_changing_list(peer)
         self.watching.watch(peer, other)
 
     def unwatch(self, peer: int, other: int) -> None:
-        self._finish_training(peer)
+        self._before_changing_list(peer)
         self.watching.unwatch(peer, other)
 
     def held(self, peer: int, others: list[int]) -> tuple[Histories, Ints, Ints]:
@@ -200,6 +206,11 @@ class Learners(Part):
             return predictor.untrained(self.interval / SECOND), 0
         return models[label], learner
 
+    def _before_changing_list(self, peer: int) -> None:
+        self._finish_training(peer)  # on the list that it had then
+        for retraining in self._retraining.values():
+            retraining.restart(peer)
+
     def _finish_training(self, peer: int) -> None:
         if peer in self._pending:
             self._fit_pending()
@@ -221,9 +232,13 @@ class Learners(Part):
         table, rows = self.watching.histories(peers, int(reach.max()))
         rows[:, 1:][reach[:, 1:] == 0] = EMPTY
         seeds = self._seeds[peers] + (reach[:, 0].astype(np.int64) << 40)  # new at each training
-        training_sets = TrainingSets(rows, reach, seeds)
-        models = {
-            label: predictor.fit(table, training_sets, self.interval / SECOND, self._steps)
+        task = table, TrainingSets(rows, reach, seeds), self.interval / SECOND, self._steps
+        models: dict[str, Model] = {
+            label: (
+                self._retraining[label].fit(peers, *task)
+                if label in self._retraining
+                else predictor.fit(*task)
+            )
             for label, predictor in self._predictors.items()
         }
         for learner, peer in enumerate(peers.tolist()):

@@ -88,6 +88,13 @@ def test_fitting_together_equals_fitting_each_at_once(monkeypatch):
     assert together == alone
 
 
+def test_retraining_on_new_pings_alone_equals_training_afresh(monkeypatch):
+    added, _ = forecasts_made(sessions_of_a_week(), observe="ping")
+    monkeypatch.setattr(learners, "MAX_LEARNERS", 0)
+    afresh, _ = forecasts_made(sessions_of_a_week(), observe="ping")
+    np.testing.assert_allclose([added[key] for key in afresh], list(afresh.values()), atol=1e-4)
+
+
 def two_peers(watcher, watched, observe, hours=8):
     sessions = [[(a * HOUR, b * HOUR) for a, b in own] for own in (watcher, watched)]
     prediction = {"interval": "1h", "train": "4h", "horizons": ["1h"], "observe": observe}
