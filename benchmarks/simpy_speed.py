@@ -1,6 +1,8 @@
-"""Messages a second of SimPy protocols, in CPU time. The target is twice version 0.1.0's.
+"""Messages a second of SimPy protocols, in CPU time.
 
-python benchmarks/simpy_speed.py [CHECKOUT]   # with an older checkout to compare, if given
+python benchmarks/simpy_speed.py [CHECKOUT]
+
+Given another checkout, it also prints the ratios. The target is 2, against commit a2c90c9.
 """
 
 import os
@@ -43,7 +45,7 @@ def rate(name: str) -> float:
 
     scenario = {
         "churn": {"synthetic": "none", "peers": 10_000},
-        "network": {"routers": 10},
+        "network": {"latency": ["10ms", "100ms"]},
         "overlay": {"protocol": "uniform", "view": 1, "snapshots": 1},
         "protocols": {"mean": {"code": f"{HERE / 'generators.py'}:{name}"}},
     }

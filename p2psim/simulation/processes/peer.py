@@ -16,7 +16,7 @@ from p2psim.simulation.processes.calls import Call, Request
 from p2psim.simulation.processes.events import timer
 from p2psim.simulation.processes.mailbox import Mailbox
 from p2psim.simulation.processes.payloads import copied
-from p2psim.simulation.processes.tasks import Task, TaskFailure, Tasks, repeat
+from p2psim.simulation.processes.tasks import Signal, Task, TaskFailure, Tasks, repeat
 from p2psim.simulation.traffic import MAX_MESSAGE_BYTES
 from p2psim.simulation.world import Process
 
@@ -134,7 +134,7 @@ class Peer:
 
     def event(self) -> Event:
         """An event for one task to yield, and another to `succeed(value)` or `fail(error)`."""
-        return Event(self._env)
+        return Signal(self._tasks)
 
     def any_of(self, events: Iterable[Event]) -> Event:
         """Yield this to wait for the first. Its value maps those that are over to their values."""

@@ -115,6 +115,19 @@ class Task(SimpyProcess):
         return self
 
 
+class Signal(Event):
+    """A bare event. If it fails with no task waiting, the error says on which peer and when."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        super().__init__(tasks.env)
+        self._tasks = tasks
+
+    def fail(self, exception: Exception) -> Event:
+        if not isinstance(exception, BaseException):
+            raise InputError(f"an event fails with an exception, and not with {exception!r:.60}")
+        return super().fail(TaskFailure(self._tasks.place(), exception))
+
+
 def repeat(env: Environment, function: Callable[[], Any], first: int, period: int) -> Process:
     """Call a function every `period` ns until interrupted. A turn that overruns delays the next."""
     due = env.now + first

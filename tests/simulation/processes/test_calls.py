@@ -71,11 +71,20 @@ def test_waiting_for_any_or_all_and_for_a_bare_event(play):
             done = peer.event()
             peer.every(1000, lambda: done.succeed("go"), first=1)
             peer.state["woken"] = (yield done), peer.now
+            try:
+                yield peer.event().fail(KeyError("no"))
+            except KeyError as error:
+                peer.state["failed"] = error.args
             both = yield peer.all_of(calls)
             peer.state["all"] = peer.now, [reply and reply.payload for reply in both.values()]
     """
     state = play(source, [ALWAYS, [], ALWAYS])[1][0]
-    assert state == {"first": (4, [2]), "woken": ("go", 5), "all": (10, [None, 2])}
+    assert state == {
+        "first": (4, [2]),
+        "woken": ("go", 5),
+        "failed": ("no",),
+        "all": (10, [None, 2]),
+    }
 
 
 def test_periodic_tasks_keep_time_and_stop(play):
@@ -129,6 +138,7 @@ def test_bootstrap_names_other_online_peers_evenly(play):
         ("peer.on(print)", "call", "name is text"),
         ("peer.every(0, print)", "call", "longer than zero"),
         ("peer.every(1, protocol(peer))", "call", "takes a function"),
+        ("peer.event().fail(KeyError(7))", "call", "(?s)on peer 1 .* at 2 s.*KeyError: 7"),
         ("peer.bootstrap(-1)", "call", "cannot name -1"),
     ],
 )
