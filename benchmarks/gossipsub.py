@@ -1,15 +1,12 @@
-"""GossipSub's speed, and its figures beside real clients' for validation.py.
+"""GossipSub's speed, and its figures beside real clients' for validation.py."""
 
-python benchmarks/gossipsub.py [shadow] [scale] [ethereum]
-"""
-
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from processes import SCENARIOS, median, run
+from tables import write_table
 
 import p2psim
 
@@ -47,22 +44,25 @@ VAC_MBITS = 50, 75, 100, 125, 150
 Row = tuple[str, str, str, float]
 
 
-def shadow() -> None:
-    run("gossipsub.yaml", "churn.peers=100")  # fills the cache of compiled code
-    for size in ("10kB", "100kB", "500kB"):
-        costs = [run("gossipsub.yaml", f"protocols.blocks.size={size}")[0] for _ in range(3)]
-        print(f"1,000 peers, {size:>5}: {median(costs)} (target 5 s and 500 MB)")
-
-
-def scale() -> None:
-    for scenario in ("gossipsub.yaml", "ethereum.yaml"):
-        cost, summary = run(scenario, "churn.peers=100000")
-        messages = summary["metrics"]["blocks.messages"]
-        print(f"100,000 peers, {scenario}: {cost} (target 120 s and 4 GB); {messages:,} messages")
-
-
-def ethereum() -> None:
-    print(f"ethereum.yaml: {run('ethereum.yaml')[0]}")
+def speed() -> None:
+    """Whole commands, with their reports, once the protocol is compiled."""
+    run("gossipsub.yaml", "churn.peers=100")
+    rows = []
+    for scenario, peers, rounds, target in (
+        ("gossipsub.yaml", 1000, 3, "5 s, 500 MB"),
+        ("ethereum.yaml", 10_000, 1, ""),
+        ("gossipsub.yaml", 100_000, 1, "120 s, 4,000 MB"),
+    ):
+        runs = [run(scenario, f"churn.peers={peers}") for _ in range(rounds)]
+        cost, messages = (
+            median([cost for cost, _ in runs]),
+            runs[0][1]["metrics"]["blocks.messages"],
+        )
+        figures = f"{cost.seconds:.1f} s", f"{cost.megabytes:,.0f} MB"
+        rows.append((f"`{scenario}`", f"{peers:,}", f"{messages:,}", *figures, target))
+    write_table(
+        "gossipsub-speed", ("scenario", "peers", "messages", "time", "memory", "target"), rows
+    )
 
 
 def comparisons() -> Iterator[Row]:
@@ -76,15 +76,15 @@ def against_waku() -> Iterator[Row]:
     for name, (settings, sizes) in WAKU.items():
         for size, (mean, p95) in sizes.items():
             ours, source = measure(**settings, size=f"{size}kB"), f"Waku, {name}"
-            yield source, f"{size} kB: mean delay, ms", f"{mean:,}", 1000 * ours["delay"]
-            yield source, f"{size} kB: 95th percentile, ms", f"{p95:,}", 1000 * ours["delay.p95"]
+            yield source, f"{size} kB: mean delay (ms)", f"{mean:,}", 1000 * ours["delay"]
+            yield source, f"{size} kB: 95th percentile (ms)", f"{p95:,}", 1000 * ours["delay.p95"]
     yield "Waku, D = 6", "mesh degree", "6.13", measure(size="10kB")["mesh_degree"]
 
 
 def against_libraries() -> Iterator[Row]:
     for source, peers, degree, duplicates in (
-        ("js-libp2p-gossipsub", 200, "8.8", "6.85"),
-        ("py-libp2p", 30, "8.7", "7.03"),
+        ("JavaScript, 200 nodes", 200, "8.8", "6.85"),
+        ("Python, 30 nodes", 30, "8.7", "7.03"),
     ):
         ours = measure(
             peers,
@@ -98,20 +98,20 @@ def against_libraries() -> Iterator[Row]:
 
 def against_vac() -> Iterator[Row]:
     settings = {"dials": 7, "d": 8, "d_low": 6, "d_out": 3, "d_lazy": 6, "gossip_factor": "5%"}
-    settings |= {"flood_publish": False, "validation": "0s", "iwant_followup": "0s"}
+    settings |= {"flood_publish": False, "validation": "0s"}
     rates = [{"up": f"{each}Mbit", "down": f"{each}Mbit", "share": "20%"} for each in VAC_MBITS]
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "latencies.csv")
         table.write_text(VAC_LATENCIES, "utf-8")
         network = {"latency": str(table), "bandwidth": rates}
-        for size, theirs in ("500kB", "18 to 21"), ("1MB", "12 to 20"):
+        for size, theirs in ("500 kB", "18 to 21"), ("1 MB", "12 to 20"):
             without, saving = (
                 measure(2000, network, **settings, size=size, idontwant=is_on)["bytes"]
                 for is_on in (False, True)
             )
             yield (
                 "Vac",
-                f"{size}: bytes saved by IDONTWANT, %",
+                f"{size}: bytes saved by IDONTWANT (%)",
                 theirs,
                 100 * (1 - saving / without),
             )
@@ -127,7 +127,4 @@ def measure(peers: int = 1000, network: dict | None = None, **settings) -> dict[
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (shadow, scale, ethereum)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-        sys.stdout.flush()
+    speed()

@@ -182,6 +182,12 @@ ENTRIES = [
         figures=("busy-links",),
     ),
     Entry(
+        "ethereum",
+        "Ethereum's blocks, with and without IDONTWANT",
+        "Blocks of 128 kB among 10,000 peers around the world, with two classes of bandwidth.",
+        "sweep ethereum.yaml",
+    ),
+    Entry(
         "overlays",
         "Four overlays under one churn",
         "Cyclon, Newscast, a fixed random regular graph and a uniform sample.",

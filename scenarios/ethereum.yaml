@@ -1,5 +1,5 @@
 # Ethereum's blocks: 128 kB every 12 s among 10,000 peers around the world, most of them at home.
-# `p2psim sweep` shows what IDONTWANT saves, and what a smaller or larger mesh costs.
+# `p2psim sweep` shows what IDONTWANT saves.
 name: ethereum
 duration: 150s
 warmup: 30s                   # the meshes form

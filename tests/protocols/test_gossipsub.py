@@ -240,6 +240,7 @@ def test_a_peer_alone_publishes_to_nobody():
         ({"mcache_gossip": 6}, "at most mcache_len"),
         ({"subscriptions": 2}, "at most topics"),
         ({"max_connections": 6}, "above dials"),
+        ({"roles": {"odd": {"share": 0.5, "topics": 2}}}, "no role can change them"),
     ],
 )
 def test_settings_that_do_not_go_together(settings, message):

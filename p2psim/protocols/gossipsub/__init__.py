@@ -56,6 +56,8 @@ class Heartbeat(Timer):
 
 def on_join(peer: Peer) -> None:
     state, settings = peer.state, peer.settings
+    is_alike = len(state.topics) == settings.topics and len(state.copies) == settings.publish
+    assert is_alike, "topics and publish belong to the whole network, so no role can change them"
     if not state.windows:  # its first session: it keeps its topics for good
         for topic in peer.random.sample(list(range(settings.topics)), settings.subscriptions):
             state.subscribed[topic] = True

@@ -1,5 +1,8 @@
 """What libp2p does below the router: dialling, exchanging subscriptions, and noticing who left."""
 
+# A type checker does not know `neighbours.peer`, which is that field of each item.
+# mypy: disable-error-code="attr-defined"
+
 import math
 
 from p2psim.handlers import Int32, Message, Peer, Timer, up_to

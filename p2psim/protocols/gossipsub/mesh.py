@@ -1,5 +1,8 @@
 """The mesh of each topic: the few neighbours with which a peer exchanges whole messages."""
 
+# A type checker does not know `neighbours.peer`, which is that field of each item.
+# mypy: disable-error-code="attr-defined"
+
 from p2psim.handlers import Int32, Message, Peer
 from p2psim.protocols.gossipsub.connections import discard
 from p2psim.protocols.gossipsub.state import FRAME_BYTES, TOPIC_BYTES, Neighbour, Topic

@@ -1,5 +1,8 @@
 """The settings, under the names that the specs give them, and what each peer knows."""
 
+# A type checker takes no default that is a function.
+# mypy: disable-error-code="assignment"
+
 from typing import Literal, NamedTuple
 
 from p2psim.handlers import (
