@@ -10,7 +10,7 @@ from tables import write_table
 
 import p2psim
 
-SEEDS = range(1, 6)
+SEEDS = range(1, 4)
 
 # The mean and the 95th percentile of the delays in waku-org/research, rln-delay-simulations/raw, by
 # kB, in ms. The first message is left out, and so is the time taken to make each message's proof.
@@ -30,6 +30,13 @@ WAKU = {
     ),
 }
 
+# From vac.dev/rlog/gsub-idontwant-perf-eval. The last delay and the IWANTs are read off its charts,
+# with a heartbeat of 1 s and no IDONTWANT. The saving is its text's range over three heartbeats.
+VAC = {
+    "50 kB": ("470", "700", ""),
+    "500 kB": ("2,100", "8,600", "18 to 21"),
+    "1 MB": ("5,600", "24,400", "12 to 20"),
+}
 # As shadow/topogen.py in vacp2p/dst-gossipsub-test-node makes them from the published ranges.
 VAC_LATENCIES = """\
 ,a,b,c,d,e
@@ -104,17 +111,16 @@ def against_vac() -> Iterator[Row]:
         table = Path(folder, "latencies.csv")
         table.write_text(VAC_LATENCIES, "utf-8")
         network = {"latency": str(table), "bandwidth": rates}
-        for size, theirs in ("500 kB", "18 to 21"), ("1 MB", "12 to 20"):
-            without, saving = (
-                measure(2000, network, **settings, size=size, idontwant=is_on)["bytes"]
+        for size, (last_delay, iwants, saving) in VAC.items():
+            off, on = (
+                measure(2000, network, **settings, size=size, idontwant=is_on)
                 for is_on in (False, True)
             )
-            yield (
-                "Vac",
-                f"{size}: bytes saved by IDONTWANT (%)",
-                theirs,
-                100 * (1 - saving / without),
-            )
+            yield "Vac", f"{size}: last delay (ms)", last_delay, 1000 * off["last_delay"]
+            yield "Vac", f"{size}: IWANTs", iwants, off["iwants"]
+            if saving:
+                saved = 100 * (1 - on["bytes"] / off["bytes"])
+                yield "Vac", f"{size}: bytes saved by IDONTWANT (%)", saving, saved
 
 
 def measure(peers: int = 1000, network: dict | None = None, **settings) -> dict[str, float]:
@@ -122,7 +128,7 @@ def measure(peers: int = 1000, network: dict | None = None, **settings) -> dict[
     changes = {f"protocols.blocks.{name}": value for name, value in settings.items()}
     changes |= {"churn.peers": peers} | ({"network": network} if network else {})
     runs = [p2psim.run(SCENARIOS / "gossipsub.yaml", changes | {"seed": s}).metrics for s in SEEDS]
-    names = "delay", "delay.p95", "mesh_degree", "duplicates", "bytes"
+    names = "delay", "delay.p95", "mesh_degree", "duplicates", "bytes", "last_delay", "iwants"
     return {name: float(np.mean([each[f"blocks.{name}"] for each in runs])) for name in names}
 
 
