@@ -1,7 +1,10 @@
 """From a drawn figure to its image files."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -21,7 +24,7 @@ def finish(figure: Figure, synthetic: bool) -> None:
         widen_hidden_lines(axes)
     if synthetic:
         # Hung below the figure's edge, where it can cover nothing; the tight box takes it in.
-        below = -0.06 / figure.get_figheight()
+        below = -0.02 / figure.get_figheight()
         figure.text(1, below, "synthetic churn", ha="right", va="top", size=8, color=GREY)
 
 
@@ -30,11 +33,32 @@ def image(figure: Figure, ending: str, dpi: float | None = None) -> bytes:
     content = io.BytesIO()
     with house_style(), without_font_warnings():
         choose_fonts(figure)
-        metadata = _METADATA.get(ending)
-        figure.savefig(
-            content, format=ending, dpi=dpi, bbox_inches="tight", pad_inches=0.04, metadata=metadata
-        )
+        with _legends_pinned(figure):
+            margins: dict[str, Any] = {"bbox_inches": "tight", "pad_inches": 0.06}
+            figure.savefig(
+                content, format=ending, dpi=dpi, metadata=_METADATA.get(ending), **margins
+            )
     return content.getvalue()
+
+
+@contextmanager
+def _legends_pinned(figure: Figure) -> Iterator[None]:
+    """A legend at the figure's edge would follow the tight box's edge, onto the stamp."""
+    engine = figure.get_layout_engine()
+    if not figure.legends or engine is None:
+        yield
+        return
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    outside = [each for each in figure.legends if each.get_bbox_to_anchor() is figure.bbox]
+    for legend in outside:
+        legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
+    try:
+        yield
+    finally:
+        for legend in outside:
+            legend.set_bbox_to_anchor(None)
+        figure.set_layout_engine(engine)
 
 
 def write_image(path: Path, content: bytes) -> None:

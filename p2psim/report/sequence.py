@@ -19,6 +19,7 @@ from p2psim.store.results import Results
 MOST_MESSAGES = 30
 MOST_LANES = 12
 _OTHERS = "others"
+_REASONS = {"on_link": "lost on a link", "in_buffer": "buffer full"}
 _LOST_AT = 0.75  # of the way
 
 
@@ -147,7 +148,7 @@ def _arrow(
     if message["reason"]:
         axes.plot(*end, "x", color=colour, markersize=6)
         axes.annotate(
-            spaced(message["reason"]),
+            _REASONS.get(message["reason"]) or spaced(message["reason"]),
             end,
             (-5 * away, 0),
             ha="left" if away < 0 else "right",

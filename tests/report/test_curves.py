@@ -94,6 +94,11 @@ def test_a_distribution_is_the_mean_of_the_runs_own_with_students_interval():
     assert [text.get_text() for text in axes.get_legend().get_texts()] == ["3", "6"]
 
 
+def test_each_repeat_can_have_its_own_line():
+    table = p2psim.plot(SWEEP, cdf="delay", by="repeat", where={"fanout": 3}).table
+    assert table.groupby("repeat")["value"].max().tolist() == [delays(3, r)[-1] for r in REPEATS]
+
+
 def test_a_tail_reaches_the_rarest_values():
     plot = p2psim.plot(RUN, cdf="b.delay", tail=True)
     assert plot.table["mean"].iloc[-3:].to_numpy() == pytest.approx([2 / 3000, 1 / 3000, 0])
@@ -191,6 +196,7 @@ def test_words_scales_and_size_can_be_set(tmp_path):
         ({"cdf": "b.dely"}, "no distribution of 'b.dely'. Did you mean 'b.delay'"),
         ({"cdf": "spread"}, "b.spread is one number for a whole run"),
         ({"cdf": "delay", "by": "region"}, "split_by: region"),
+        ({"x": "time", "y": "reached", "by": "role"}, "not split by role"),
         ({"cdf": "delay", "x": "time"}, "goes without x and y"),
         ({"cdf": "delay", "xmax": 500}, "takes a value such as 250ms"),
         ({"cdf": "delay", "ymin": 50}, "Write 50%"),

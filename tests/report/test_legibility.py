@@ -15,8 +15,8 @@ from PIL import Image
 import p2psim
 from p2psim import Results
 from p2psim.report.headlines import headlines
-from p2psim.report.saving import image
-from p2psim.report.style import COLOURS
+from p2psim.report.saving import finish, image
+from p2psim.report.style import COLOURS, new_figure
 from p2psim.statistics.repeats import summarise
 from p2psim.store.output_paths import file_name
 
@@ -72,6 +72,15 @@ def test_each_of_three_equal_lines_shows():
     middle = pixels[:, pixels.shape[1] // 3 : pixels.shape[1] // 2]  # away from markers and legend
     for colour in COLOURS[:3]:
         assert (np.abs(middle - to_rgb(colour)).max(axis=2) < 0.1).sum() > 50
+
+
+def test_the_stamp_of_synthetic_churn_lies_below_a_legend():
+    figure, axes = new_figure()
+    figure.legend(axes.plot([0, 1], color="red"), [""], loc="outside lower right", frameon=False)
+    finish(figure, synthetic=True)
+    red, green, _ = np.asarray(Image.open(io.BytesIO(image(figure, "png"))).convert("RGB")).T
+    lowest_line, lowest_ink = (np.nonzero(ink)[1].max() for ink in (red != green, red < 200))
+    assert lowest_ink - lowest_line > 20  # pixels, of which the stamp is 13
 
 
 def test_a_runs_table_has_percentiles_beside_the_mean_and_counts_what_it_omits():

@@ -58,6 +58,9 @@ def test_a_sweep_is_plotted_and_resumed_without_loss(tmp_path):
     before = p2psim.load(folder).runs
     assert drawn == before.groupby("overlay.view")["overlay.bytes"].mean().tolist()
 
+    with pytest.raises(p2psim.InputError, match="saved without curves"):
+        p2psim.plot(folder, x="time", y="dead_links")
+
     # Other code gives other numbers, so the runs are done again and the old tables are kept.
     resumed = p2psim.sweep(folder / "scenario.yaml", {"sweep.repeats": 3}, folder, jobs=1)
     assert resumed.provenance["runs"] == {"reused": 0, "computed": 6}

@@ -15,7 +15,7 @@ def find_dimension(written: str, dimensions: list[str]) -> str:
     """A dimension by its name, or by an ending such as `neighbours` that only it has."""
     found = matching(written, dimensions)
     if len(found) != 1:
-        hint = suggestion(written, found or dimensions) if dimensions else "Nothing does."
+        hint = suggestion(written, found or dimensions) if dimensions else "No key is swept."
         raise InputError(f"'{written}' does not name one thing that varies here. {hint}")
     return found[0]
 
@@ -34,7 +34,7 @@ def find_values(wanted: object, data: pd.DataFrame, dimension: str) -> list[str]
 def filtered(data: pd.DataFrame, plot: PlotSettings, dimensions: list[str]) -> pd.DataFrame:
     """The rows that the plot's `where` asks for."""
     for key, wanted in plot.where.items():
-        dimension = find_dimension(key, [*dimensions, "repeat"])
+        dimension = find_dimension(key, list(dict.fromkeys([*dimensions, "repeat"])))
         data = data[data[dimension].isin(find_values(wanted, data, dimension))]
     return data
 

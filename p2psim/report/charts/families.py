@@ -5,7 +5,7 @@ from itertools import takewhile
 from p2psim.core.errors import InputError, suggestion
 from p2psim.report.metrics import is_forecast_score, matching
 from p2psim.report.words import metric_words, spaced
-from p2psim.scenario.plot_settings import PlotSettings
+from p2psim.scenario.plot_settings import TIME, PlotSettings
 from p2psim.store.metric_names import SPLITS, name_parts
 from p2psim.store.metrics import declaration
 
@@ -27,6 +27,8 @@ def family(
         return _other_scores(names, asked, plot.baseline, metrics)
     asked = {word for word in (*asked, *plot.where) if word and not matching(word, keys)}
     for split in filter(asked.__contains__, SPLITS):
+        if plot.x == TIME:
+            raise InputError(f"curves over time are not split by {split}. Distributions are")
         names = _other_groups(names, split, metrics)
     if "percentile" in asked:
         names = _other_percentiles(names, metrics)
@@ -96,10 +98,7 @@ def _other_groups(names: list[str], split: str, metrics: list[str]) -> list[str]
     found = [name for name in metrics if name_parts(name)._replace(group="") in wanted]
     if not found:
         needs = "a protocol with `roles`" if split == "role" else f"`split_by: {split}`"
-        raise InputError(
-            f"{names[0]} is not split by {split} here. That takes {needs}, "
-            "and curves over time are never split"
-        )
+        raise InputError(f"{names[0]} is not split by {split}. That takes {needs}")
     return found
 
 

@@ -43,7 +43,7 @@ def make_curves(results: Results, plot: PlotSettings) -> CurveChart:
     for part, values in parts.items():
         rows[f"the {part}"] = rows["metric"].map(dict(zip(names, values, strict=True)))
     rows = rows.drop(columns="metric").rename(columns={f"the {part}": part for part in parts})
-    dimensions = [*keys, *parts]
+    dimensions = [*keys, *parts, *["repeat"] * ("repeat" in plot.by)]
     rows = rows.astype(dict.fromkeys([*dimensions, "repeat"], str))
     chart.values = {name: list(rows[name].unique()) for name in dimensions}
     rows = arrange(chart, filtered(rows, plot, dimensions), dimensions)
@@ -81,7 +81,7 @@ def _described(
     if len({metric.unit for metric in metrics}) > 1 or (
         not plot.cdf and rows["kind"].nunique() > 1
     ):
-        raise InputError(f"{', '.join(names)} differ in unit or kind, so they cannot share an axis")
+        raise InputError(f"{', '.join(names)} differ in unit or kind, so need a figure each")
     words = {ONLINE: "peers online"}.get(names[0]) or shared_words(names, known)
     chart = CurveChart(words.replace("in degree", "in-degree"), metrics[0].unit, "number", plot)
     if plot.cdf or (chart.unit == "%" and rows["value"].round(9).between(0, 1).all()):

@@ -119,7 +119,7 @@ def _explain_absence(results: Results, written: str, what: str, plot: PlotSettin
     metrics = metric_names(results.runs) if is_sweep else list(results.metrics)
     if is_sweep and "recorded" not in results.tables:
         raise InputError(
-            f"this sweep was saved without curves or distributions. Run it again for a {what}"
+            "this sweep was saved without curves or distributions. Run it again to get them"
         )
     if found := matching(written, metrics):
         if plot.cdf and not is_sweep and "start" not in results.tables.get("recorded", ["start"]):

@@ -46,6 +46,11 @@ def make_chart(
     """`groups` are the keys that vary together, and `units` those that protocols gave."""
     keys, metrics = swept_keys(runs), metric_names(runs)
     names = family(plot.y or "", plot, metrics, keys, "the sweep has no metric")
+    if (
+        "," in (plot.y or "")
+        and len({declared_or_guessed(n, runs[n], units).unit for n in names}) > 1
+    ):
+        raise InputError(f"{', '.join(names)} differ in unit, so need a figure each")
     parts = name_dimensions(names)
     cost = _cost(plot.x, [*keys, *parts, "repeat"], metrics)
     data = _stacked(runs, names, parts, cost)
