@@ -20,7 +20,7 @@ wheel-check: .venv/.installed-dev
 
 # TRACES and RTT name folders of real data, and PEERSIM the rival's class path. All are optional.
 bench: .venv/.installed-bench
-	for topic in gossip handlers network scale traces prediction tomography changes sweeps; do \
+	for topic in rival gossip handlers network scale traces prediction tomography changes sweeps; do \
 		$(BIN)/python benchmarks/$$topic.py || exit; \
 	done
 

@@ -1,6 +1,6 @@
-"""Gossip against PeerSim and against textbook SimPy, and a user's protocol against bare SimPy.
+"""Gossip against textbook SimPy, and a user's SimPy protocol against bare SimPy.
 
-PEERSIM=classpath python benchmarks/gossip.py
+python benchmarks/gossip.py
 """
 
 import random
@@ -9,7 +9,7 @@ from copy import deepcopy
 
 import simpy
 from processes import SCENARIOS
-from rival import against_peersim
+from tables import write_table
 
 import p2psim
 
@@ -91,12 +91,15 @@ def rate(work) -> float:
     return max(rates)
 
 
-def against_textbook_simpy() -> None:
+def row(workload: str, ours: float, theirs: float) -> list[str]:
+    return [workload, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}"]
+
+
+def against_textbook_simpy() -> list[str]:
     scenario, overrides = SCENARIOS / "gossip.yaml", ["churn.peers=10000"]
     ours = rate(lambda: p2psim.run(scenario, overrides).metrics["overlay.shuffles"])
     theirs = rate(lambda: textbook_cyclon(10_000, 200))
-    print(f"10,000 peers, shuffles a second\n  p2psim {ours:,.0f}, textbook SimPy {theirs:,.0f}")
-    print(f"  {ours / theirs:.0f} times faster (target 100)")
+    return row("the built-in gossip among 10,000 peers, shuffles a second", ours, theirs)
 
 
 CHATTERS, CHAT_TIME = 1000, 1000
@@ -146,18 +149,16 @@ def bare_chat() -> int:
     return messages
 
 
-def against_bare_simpy() -> None:
+def against_bare_simpy() -> list[str]:
     scenario = {
         "duration": f"{CHAT_TIME}s",
         "churn": {"synthetic": "none", "peers": CHATTERS},
         "protocols": {"chat": {"code": f"{__file__}:chat"}},
     }
     ours, theirs = rate(lambda: p2psim.run(scenario).metrics["chat.messages"]), rate(bare_chat)
-    print(f"A user's protocol, messages a second\n  p2psim {ours:,.0f}, bare SimPy {theirs:,.0f}")
-    print(f"  {theirs / ours:.2f} of bare SimPy's time (target 1.5)")
+    return row("a user's generator among 1,000 peers, messages a second", ours, theirs)
 
 
 if __name__ == "__main__":
-    against_peersim("gossip", rounds=5, heap="192m", target="4")
-    against_textbook_simpy()
-    against_bare_simpy()
+    header = ["workload", "p2psim", "SimPy alone", "times faster"]
+    write_table("simpy", header, [against_textbook_simpy(), against_bare_simpy()])

@@ -1,24 +1,20 @@
-"""A user's protocol of handlers: against PeerSim, compiling, growth, and the other ways to run it.
+"""A user's protocol of handlers: compiling it, its growth, and the other ways to run it.
 
-PEERSIM=classpath python benchmarks/handlers.py [peersim] [compiling] [growth] [kinds] [bandwidth]
+python benchmarks/handlers.py [compiling] [growth] [kinds]
 """
 
 import json
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from processes import SCENARIOS, run
-from rival import against_peersim
-
-
-def peersim() -> None:
-    against_peersim("averaging", rounds=3, heap="1g", target="3, then 8")
+from processes import SCENARIOS, run, run_parts
+from tables import write_table
 
 
 def compiling() -> None:
     """What an edit adds to a run."""
+    rows = []
     for name, label in (("averaging", "averaging"), ("gossip-learning", "learning")):
         with tempfile.TemporaryDirectory() as folder:
             edited, source = (
@@ -32,35 +28,35 @@ def compiling() -> None:
             first, again = (
                 run(f"{name}.yaml", *small, f"protocols.{label}.code={edited}")[0] for _ in range(2)
             )
-        print(f"{name}.py compiles in {first.seconds - again.seconds:.1f} s (target 5)")
+        rows.append([f"`{name}.py`", f"{first.seconds - again.seconds:.1f} s"])
+    write_table("compiling", ["protocol", "compiling after an edit"], rows)
 
 
 def growth() -> None:
-    for peers in (10_000, 100_000, 1_000_000):
-        cost, summary = run("averaging.yaml", f"churn.peers={peers}")
-        print(f"{peers:>9,} peers {cost}; {nanoseconds(summary):.0f} ns a message")
-    print("(target for a million: 2 GB, and under twice the cost a message of 100,000)")
+    rates, rows = "network.bandwidth={up: 38Mbit, down: 83Mbit}", []
+    for more in ((), (rates,)):
+        run("averaging.yaml", "churn.peers=100", *more)  # fills the cache of compiled code
+    for peers, *more in ((10_000,), (100_000,), (100_000, rates), (1_000_000,)):
+        cost, summary = run("averaging.yaml", f"churn.peers={peers}", *more)
+        label = f"{peers:,}" + (", with `bandwidth`" if more else "")
+        rows.append([label, *cost.cells(), f"{nanoseconds(summary):.0f} ns"])
+    write_table("handlers-growth", ["peers", "time", "peak memory", "each message"], rows)
 
 
 def kinds() -> None:
     """The same protocol among 10,000 peers: compiled, plain, and as a SimPy generator."""
     handlers, generators = SCENARIOS / "averaging.py", Path(__file__).with_name("generators.py")
+    rows = []
     for kind, duration, settings in (
-        ("compiled", "2000s", {"code": str(handlers)}),
-        ("plain", "10s", {"code": str(handlers), "compiled": False}),
-        ("SimPy", "20s", {"code": f"{generators}:averaging"}),
+        ("compiled handlers", "2000s", {"code": str(handlers)}),
+        ("handlers with `compiled: false`", "10s", {"code": str(handlers), "compiled": False}),
+        ("a SimPy generator", "20s", {"code": f"{generators}:averaging"}),
     ):
         protocol = f"protocols.averaging={json.dumps(settings)}"
         overrides = "churn.peers=10000", f"duration={duration}", protocol
         summary = run("averaging.yaml", *overrides)[1]
-        print(f"{kind:9}{1e9 / nanoseconds(summary):12,.0f} messages a second")
-
-
-def bandwidth() -> None:
-    rates = "network.bandwidth={up: 38Mbit, down: 83Mbit}"
-    run("averaging.yaml", "churn.peers=100", rates)  # fills the cache of compiled code
-    without, with_queues = (nanoseconds(run("averaging.yaml", *more)[1]) for more in ((), (rates,)))
-    print(f"{without:.0f} ns a message, and {with_queues:.0f} with bandwidth (target: under twice)")
+        rows.append([kind, f"{1e9 / nanoseconds(summary):,.0f}"])
+    write_table("protocol-kinds", ["written as", "messages a second"], rows)
 
 
 def nanoseconds(summary: dict) -> float:
@@ -69,7 +65,4 @@ def nanoseconds(summary: dict) -> float:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peersim, compiling, growth, kinds, bandwidth)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-        sys.stdout.flush()
+    run_parts(compiling, growth, kinds)

@@ -1,15 +1,15 @@
-"""What routers and link events cost, each beside the same run without them.
+"""What routers and link events cost, beside the same runs without them.
 
-python benchmarks/network.py [routers] [events] [peers] [limit]
+python benchmarks/network.py
 """
 
 import json
 import random
-import sys
 import tempfile
 from pathlib import Path
 
 from processes import Cost, run
+from tables import write_table
 
 from p2psim.simulation.network.links import Network
 from p2psim.simulation.network.settings import MAX_ROUTERS, NetworkSettings
@@ -39,31 +39,22 @@ def gossip(peers: int, routers: int, events: int = 0) -> Cost:
         return run(str(path))[0]
 
 
-def compare(label: str, cost: Cost, plain: Cost) -> None:
-    time, memory = cost.cpu_seconds / plain.cpu_seconds, cost.megabytes / plain.megabytes
-    print(f"{label:30}{cost}\n{'  plain':30}{plain}")
-    print(f"  {time:.2f} times the CPU, and {memory:.2f} times the memory")
-
-
-def routers() -> None:
-    compare("2,000 routers (target 2)", gossip(1000, 2000), gossip(1000, 40))
-
-
-def events() -> None:
-    compare("100 events, 400 routers (2)", gossip(1000, 400, 100), gossip(1000, 400))
-
-
-def peers() -> None:
-    compare("1,000 events, 100,000 peers (2)", gossip(100_000, 40, 1000), gossip(100_000, 40))
-
-
-def limit() -> None:
-    compare(f"{MAX_ROUTERS:,} routers", gossip(1000, MAX_ROUTERS), gossip(1000, 40))
+def main() -> None:
+    gossip(100, 40)  # fills the kernels' cache
+    rows = [
+        [*(f"{number:,}" for number in case), *gossip(*case).cells()]
+        for case in (
+            (1000, 40, 0),
+            (1000, 400, 0),
+            (1000, 400, 100),
+            (1000, 2000, 0),
+            (1000, MAX_ROUTERS, 0),
+            (100_000, 40, 0),
+            (100_000, 40, 1000),
+        )
+    ]
+    write_table("networks", ["peers", "routers", "link events", "time", "peak memory"], rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (routers, events, peers, limit)}
-    gossip(100, 40)  # fills the kernels' cache
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-        sys.stdout.flush()
+    main()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,11 @@ class Cost(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.seconds:6.2f} s ({self.cpu_seconds:.2f} s of CPU), {self.megabytes:,.0f} MB"
+
+    def cells(self) -> list[str]:
+        """Its time and peak memory, for a table."""
+        digits = 2 if self.seconds < 1 else 1 if self.seconds < 20 else 0
+        return [f"{self.seconds:.{digits}f} s", f"{self.megabytes:,.0f} MB"]
 
 
 def measure(command: list[str], **options) -> Cost:
@@ -46,3 +52,12 @@ def run(scenario: str, *overrides: str, **options) -> tuple[Cost, dict]:
 
 def median(costs: list[Cost]) -> Cost:
     return sorted(costs)[len(costs) // 2]
+
+
+def run_parts(*parts: Callable[[], None]) -> None:
+    """Call those that the command line names, or else all."""
+    by_name = {part.__name__: part for part in parts}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"there is no part '{unknown.pop()}'. The parts are {', '.join(by_name)}")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -1,13 +1,11 @@
 """What a sweep costs beyond its runs, and what a second core gains. Run it on a quiet machine."""
 
 import json
-import statistics
 import tempfile
 from pathlib import Path
 
 from processes import P2PSIM, Cost, measure
-
-from p2psim.cli.output import print_table
+from tables import write_table
 
 TINY = """\
 duration: 10s
@@ -40,9 +38,9 @@ def overhead(folder: Path) -> list[list[str]]:
     summary = json.loads((folder / "1000/summary.json").read_text())
     each = (seconds - summary["provenance"]["seconds"]["in runs"]) / 10_000
     return [
-        ["overhead of each of 10,000 runs", "under 20 ms", f"{each * 1000:.1f} ms"],
-        ["peak memory, 1,000 and 10,000 runs", "flat", f"{small:.0f} and {large:.0f} MB"],
-        ["resuming 10,000 finished runs", "", f"{command(folder, *sweep).seconds:.1f} s"],
+        ["overhead of each of 10,000 runs", f"{each * 1000:.1f} ms"],
+        ["peak memory, 1,000 and 10,000 runs", f"{small:.0f} and {large:.0f} MB"],
+        ["resuming 10,000 finished runs", f"{command(folder, *sweep).seconds:.1f} s"],
     ]
 
 
@@ -51,8 +49,7 @@ def speed_up(folder: Path, runs: int = 40) -> list[str]:
     one, two = (command(folder, *sweep, "--jobs", n, "--out", f"jobs-{n}").seconds for n in (1, 2))
     return [
         f"two workers against one, {runs} runs of {one / runs:.1f} s",
-        "1.8 x",
-        f"{one / two:.2f} x",
+        f"{one / two:.2f} times faster",
     ]
 
 
@@ -62,12 +59,7 @@ def main() -> None:
         (folder / "tiny.yaml").write_text(TINY)
         (folder / "second.yaml").write_text(ABOUT_A_SECOND)
         command(folder, "run", "tiny.yaml")  # so that no timing includes compiling
-        command(folder, "init")
-        check = statistics.median(
-            command(folder, "check", "quickstart.yaml").seconds for _ in range(5)
-        )
-        rows = [["p2psim check", "0.4 s", f"{check:.2f} s"], *overhead(folder), speed_up(folder)]
-    print_table(["sweeps", "target", "measured"], rows)
+        write_table("sweeps", ["what", "measured"], [*overhead(folder), speed_up(folder)])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from p2psim.core.version import __version__
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+ROOT = Path(__file__).resolve().parents[1]
 
 
 def write_table(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -24,11 +24,12 @@ def write_table(name: str, header: Sequence[str], rows: Iterable[Sequence[object
     replace_table(name, f"{table}\n\n*Measured by `{script}` on version {__version__}.*")
 
 
-def replace_table(name: str, text: str, docs: Path = DOCS) -> None:
+def replace_table(name: str, text: str, root: Path = ROOT) -> None:
     place = re.compile(f"(<!-- table: {re.escape(name)} -->\n).*?(<!-- end of table -->)", re.S)
-    pages = [page for page in docs.glob("*.md") for _ in place.finditer(page.read_text("utf-8"))]
+    manual = [*root.glob("*.md"), *root.glob("docs/*.md")]
+    pages = [page for page in manual for _ in place.finditer(page.read_text("utf-8"))]
     if len(pages) != 1:
-        sys.exit(f"{docs} must have one place for the table '{name}', and has {len(pages)}")
+        sys.exit(f"the manual must have one place for the table '{name}', and has {len(pages)}")
     old = pages[0].read_text("utf-8")
     pages[0].write_text(place.sub(lambda at: f"{at[1]}\n{text}\n\n{at[2]}", old), "utf-8")
 

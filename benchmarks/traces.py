@@ -1,6 +1,6 @@
 """Reading and generating traces at scale, and how close the synthetic Skype trace is to the real.
 
-[TRACES=folder] python benchmarks/traces.py
+[TRACES=folder] python benchmarks/traces.py [reading] [generating] [published] [skype]
 """
 
 import json
@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+from processes import run_parts
+from tables import write_table
 
 from p2psim.traces.formats.write import write_trace
 from p2psim.traces.intervals import rows
@@ -33,10 +35,6 @@ print(json.dumps([len(trace.up.edges) // 2, time.process_time(), peak * 1024]))
 """
 
 
-def row(*cells):
-    print(f"{cells[0]:<58}" + "".join(f"{cell:>20}" for cell in cells[1:]), flush=True)
-
-
 def write_dates(trace, path):
     """CSV intervals with ISO dates."""
     peer, start, end = rows(trace.up)
@@ -49,20 +47,23 @@ def write_dates(trace, path):
 
 
 def reading():
-    row("reading 400,000 peers (CPU time, peak memory)", "target", "measured")
+    measured = []
     trace = generate(OnOff(up="2d", down="5d"), 400_000, 173 * DAY, seed=1)
     with tempfile.TemporaryDirectory() as folder:
-        writers = {"kad.avt": write_trace, "kad.csv": write_trace, "kad-dates.csv": write_dates}
-        for name, write in writers.items():
+        for label, name, write in (
+            ("`.avt`", "kad.avt", write_trace),
+            ("CSV", "kad.csv", write_trace),
+            ("CSV with dates", "kad-dates.csv", write_dates),
+        ):
             write(trace, Path(folder, name))
             done = subprocess.check_output([sys.executable, "-c", READ, Path(folder, name)])
             intervals, seconds, peak = json.loads(done)
-            measured = f"{seconds:.1f} s, {peak / 1e9:.2f} GB"
-            row(f"{name}, {intervals:,} intervals", "15 s, 1.5 GB", measured)
+            measured.append([label, f"{intervals:,}", f"{seconds:.1f} s", f"{peak / 1e9:.1f} GB"])
+    write_table("trace-reading", ["format", "intervals", "CPU time", "peak memory"], measured)
 
 
 def generating():
-    row("generating churn (CPU time, once compiled)", "", "measured")
+    measured = []
     generate("skype", 1, DAY, seed=1)
     exponential = {"up": "1000s", "down": "1000s"}
     for label, model, peers, duration in (
@@ -73,7 +74,8 @@ def generating():
     ):
         settings, began = ChurnSettings(synthetic=model, peers=peers), time.process_time()
         load_churn(settings, duration, seed=1)
-        row(label, "", f"{1000 * (time.process_time() - began):.0f} ms")
+        measured.append([label, f"{1000 * (time.process_time() - began):,.0f} ms"])
+    write_table("trace-generating", ["churn", "CPU time"], measured)
 
 
 def habits(seed=1, **churn):
@@ -83,39 +85,39 @@ def habits(seed=1, **churn):
     return [trace.availability, *(np.mean(up[:, 2 * h :] != up[:, : -2 * h]) for h in LAGS)]
 
 
-def skype(path):
-    row("Skype, 24 d from 4 h (target: within 15%)", "real", "synthetic", "worst seed")
+def skype():
+    path, measured = Path(os.environ.get("TRACES", ""), "skype.avt"), []
+    if not path.is_file():
+        print("Set TRACES to a folder with skype.avt to compare with the real trace.")
+        return
     real = np.array(habits(trace=path))
     drawn = np.array([habits(seed, synthetic="skype") for seed in SEEDS])
     labels = ["availability", *(f"last-state error at {hours} h" for hours in LAGS)]
     for label, one, many in zip(labels, real, drawn.T, strict=True):
         worst = max(many / one - 1, key=abs)
-        row(label, f"{one:.4f}", f"{many.mean():.4f}", f"{worst:+.1%}")
+        measured.append([label, f"{one:.2%}", f"{many.mean():.2%}", f"{worst:+.1%}"])
+    write_table("synthetic-skype", ["", "real", "synthetic, mean", "furthest seed"], measured)
 
 
 def published():
     from scipy.stats import weibull_min
 
-    row("mean (Weibull shape, scale), in hours", "published", "synthetic")
+    measured = []
     for model, days, figures in (
         ("skype", 28, {"up": "16.27 (0.64, 10.86)", "down": "14.31 (0.63, 9.48)"}),
         ("overnet", 7, {"up": "2.29 (0.85, 2.04)", "down": "12.00 (0.44, 2.98)"}),
         ("microsoft", 35, {"up": "67.01 (0.55, 35.30)", "down": "16.49 (0.60, 9.34)"}),
     ):
         trace = generate(model, 20_000, days * DAY, seed=1)
-        for state, seconds in spell_lengths(trace).items():
-            shape, _, scale = weibull_min.fit(seconds / HOUR, floc=0)
-            measured = f"{seconds.mean() / HOUR:.2f} ({shape:.2f}, {scale:.2f})"
-            label = f"{model}, {days} d, availability {trace.availability:.2f}: {state}"
-            row(label, figures[state], measured)
+        cells = [f"`{model}`, {days} d", f"{trace.availability:.2f}"]
+        for state, theirs in figures.items():
+            hours = spell_lengths(trace)[state] / HOUR
+            shape, _, scale = weibull_min.fit(hours, floc=0)
+            cells += [theirs, f"{hours.mean():.2f} ({shape:.2f}, {scale:.2f})"]
+        measured.append(cells)
+    sides = [f"{state}, {side}" for state in ("up", "down") for side in ("published", "synthetic")]
+    write_table("synthetic-sessions", ["", "availability", *sides], measured)
 
 
 if __name__ == "__main__":
-    reading()
-    generating()
-    published()
-    real_skype = Path(os.environ.get("TRACES", ""), "skype.avt")
-    if real_skype.is_file():
-        skype(real_skype)
-    else:
-        print("Set TRACES to a folder with skype.avt to compare with the real trace.")
+    run_parts(reading, generating, published, skype)
