@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check bench results
+.PHONY: demo test lint docs wheel-check bench results
 
 demo: .venv/.installed
 	$(BIN)/p2psim run scenarios/quickstart.yaml
@@ -14,6 +14,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual, as a site in site/. A broken link or a page that the navigation lacks is an error.
+docs: .venv/.installed-dev
+	$(BIN)/mkdocs build --strict
 
 wheel-check: .venv/.installed-dev
 	bash .ci/check-wheel

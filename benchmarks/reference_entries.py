@@ -41,6 +41,12 @@ PLACEMENT_FIGURES = {"unavailability": "*-goal-*", "gain": "*-minus-*"}
 
 ENTRIES = [
     Entry(
+        "readme",
+        "The README's flood",
+        "The distribution of a block's time of arrival among 10,000 peers, for each region.",
+        "script readme.py",
+    ),
+    Entry(
         "broadcast",
         "A block floods the world",
         "One block of 128 kB spreads among 5,000 peers, each passing it on to a few others.",
@@ -53,6 +59,13 @@ ENTRIES = [
         "Each of 10,000 peers evens out its number with a neighbour's, once a second.",
         "sweep convergence.yaml",
         short={"deviation": "averaging.standard_deviation-vs-time*"},
+    ),
+    Entry(
+        "lookups",
+        "Parallel requests in a DHT",
+        "Kademlia's lookup as a SimPy protocol, with `alpha` requests in flight.",
+        "sweep lookups.yaml",
+        short={"latency": "*dht.latency*", "requests": "dht.requests-*"},
     ),
     Entry(
         "gossip-learning",
@@ -201,7 +214,7 @@ ENTRIES = [
         "Tomography on a real network's map",
         "The routers and links are GÉANT's in 2012, from the Internet Topology Zoo.",
         "run real-network.yaml",
-        figures=("tree*", "link-delays"),
+        figures=("network", "tree*", "link-delays"),
     ),
     Entry(
         "bottleneck",

@@ -2,7 +2,8 @@
 
 In a `console` block, the lines under a `$` line are what that command prints, on either stream.
 What a `python` block prints is in an `output` block right after it. Spacing does not count, and
-`...` stands for any text. A block with a `title` is saved as that file.
+`...` stands for any text. A block with a `title` is saved as that file, unless it
+quotes from one in `scenarios/`.
 
     python tests/manual.py docs/sweeps.md          # shows what each example prints
     python tests/manual.py docs/sweeps.md --fill   # writes it under those that show nothing yet
@@ -50,7 +51,9 @@ def run_examples(page):
     text, namespace = page.read_text("utf-8"), {"__name__": "example"}
     _command("p2psim init .")
     for block in BLOCK.finditer(text):
-        kind, title, content = block.groups()
+        kind, title, content = block.groups("")
+        if title.startswith("scenarios/"):
+            continue
         if title:
             Path(title).write_text(content, "utf-8")
         elif kind == "python":

@@ -37,6 +37,18 @@ def test_only_output_that_is_shown_and_true_is_accepted(shown, accepted):
     assert Example("console", "", shown, "a 1.5\nb 2\n", 0).is_as_shown() is accepted
 
 
+def test_what_is_quoted_from_an_example_is_in_it():
+    blocks = [block for page in PAGES for block in BLOCK.findall(page.read_text("utf-8"))]
+    quotes = [(title, text) for _, title, text in blocks if title.startswith("scenarios/")]
+    assert quotes
+    for title, text in quotes:
+        assert _unindented(text) in _unindented((ROOT / title).read_text("utf-8")), text
+
+
+def _unindented(text):
+    return re.sub(r"(?m)^ +", "", text)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text("utf-8"))
