@@ -43,7 +43,7 @@ ENTRIES = [
     Entry(
         "readme",
         "The README's flood",
-        "The distribution of a block's time of arrival among 10,000 peers, for each region.",
+        "The distribution of a block's time of arrival among 10,000 peers, by uplink.",
         "script readme.py",
     ),
     Entry(
@@ -64,7 +64,7 @@ ENTRIES = [
         "lookups",
         "Parallel requests in a DHT",
         "Kademlia's lookup as a SimPy protocol, with `alpha` requests in flight.",
-        "sweep lookups.yaml",
+        "sweep lookups.yaml sweep.repeats=10",
         short={"latency": "*dht.latency*", "requests": "dht.requests-*"},
     ),
     Entry(
