@@ -68,6 +68,13 @@ ENTRIES = [
         short={"latency": "*dht.latency*", "requests": "dht.requests-*"},
     ),
     Entry(
+        "ethereum",
+        "Ethereum's blocks, with and without IDONTWANT",
+        "Blocks of 128 kB among 10,000 peers around the world, with two classes of bandwidth.",
+        "sweep ethereum.yaml",
+        short={"delay": "blocks.delay-cdf-*", "duplicates": "blocks.duplicates-cdf-*"},
+    ),
+    Entry(
         "gossip-learning",
         "Gossip learning on phones",
         "Models travel between 305 phones for a day, with and without being merged.",
