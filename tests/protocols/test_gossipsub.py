@@ -227,6 +227,12 @@ def test_plain_python_gives_the_same_results():
     assert metrics(**short, compiled=False) == pytest.approx(metrics(**short), nan_ok=True)
 
 
+def test_a_mesh_forms_with_nothing_to_publish():
+    found = metrics(publish=0)
+    assert (found["p.published"], found["p.messages"]) == (0, 0)
+    assert 4 <= found["p.mesh_degree"] <= 12
+
+
 def test_a_peer_alone_publishes_to_nobody():
     found = metrics(peers=1)
     assert (found["p.published"], found["p.messages"]) == (5, 0)

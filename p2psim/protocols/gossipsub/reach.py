@@ -7,9 +7,9 @@ def summary(run: Outcome) -> dict[str, float]:
     """Record coverage and duplicates, and add each message's to the table `published`."""
     import numpy as np  # here, as `p2psim check` is quicker without it
 
-    if "published" not in run.tables:
-        return {"published": 0}
-    table = run.tables["published"]
+    table = run.tables.get("published")
+    if table is None or table.empty:
+        return {"published": 0, "unsettled": 0}
     ids, times = table["id"].to_numpy(), table["time"].to_numpy()
 
     # Each of these has a row for each peer, and a column for each message.

@@ -26,7 +26,7 @@ BITS = 62  # of a whole number, where it serves as a set
 
 class Settings:
     # The workload.
-    publish: Count = 10
+    publish: Whole = 10
     size: Size = "1kB"
     overhead: Share = "3.6%"  # TCP and IP add 52 bytes to each 1,448
     validation: Duration = "0s"
