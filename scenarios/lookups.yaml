@@ -25,7 +25,7 @@ protocols:
 sweep:
   grid:
     protocols.dht.alpha: [1, 2, 3, 5]
-  repeats: 3
+  repeats: 10
   plots:
     - {cdf: dht.latency, by: alpha}
     - {y: dht.requests, x: alpha}
