@@ -80,8 +80,8 @@ def _chosen(journeys: pd.DataFrame, peers: list[int], plot: PlotSettings) -> pd.
 def _diagram(messages: pd.DataFrame, peers: list[int], plot: PlotSettings) -> Figure:
     lanes = _lanes(messages, peers)
     # A row for each send, so that the labels of those at one instant do not collide.
-    events = messages[["sent", "ended"]].stack().dropna().rename("time").reset_index(level=1)
-    events = events.sort_values("time", kind="stable")
+    events = pd.DataFrame({"time": messages[["sent", "ended"]].stack()}).dropna()
+    events = events.reset_index(level=1).sort_values("time", kind="stable")
     events["row"] = ((events["level_1"] == "sent") | events["time"].diff().ne(0)).cumsum()
     row_of = events.set_index("level_1", append=True)["row"]
     rows = int(events["row"].max()) + 1
@@ -91,11 +91,10 @@ def _diagram(messages: pd.DataFrame, peers: list[int], plot: PlotSettings) -> Fi
     if messages["protocol"].nunique() > 1:
         kinds = messages["protocol"].astype(str) + " " + kinds
     colours = {kind: COLOURS[at % len(COLOURS)] for at, kind in enumerate(kinds.unique())}
-    for index, message in messages.iterrows():
+    for (index, message), kind in zip(messages.iterrows(), kinds, strict=True):
         across = [lanes.get(message[end], len(lanes) - 1) for end in ("sender", "receiver")]
         down = [row_of.get((index, "sent"), 0), row_of.get((index, "ended"), rows)]
-        label = plot.rename.get(kinds[index], kinds[index])
-        _arrow(axes, across, down, label, colours[kinds[index]], message)
+        _arrow(axes, across, down, plot.rename.get(kind, kind), colours[kind], message)
     _set_axes(axes, lanes, events.drop_duplicates("time"), rows, plot)
     return figure
 

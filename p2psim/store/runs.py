@@ -106,7 +106,7 @@ class SweepFolder:
         """Those that the last sweep saved, as against any that the user put beside them."""
         try:
             tables = json.loads((self.path / SUMMARY).read_bytes())["tables"]
-        except (FileNotFoundError, ValueError, KeyError):
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
             return []
         return [Path(f"{name}.csv").name for name in tables]
 
