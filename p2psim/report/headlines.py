@@ -97,11 +97,15 @@ def _protocols(metrics: dict[str, float], units: dict[str, str]) -> TextTable:
     own = users_metrics(metrics)
     folded = {f"{name}.{ending}" for name in own for ending in PERCENTILES}
     names = sorted((n for n in own if n not in folded), key=_splits_last)
-    rows = [_with_percentiles(name, metrics, units) for name in names[:_MAX_ROWS]]
+    # Where the whole and its part are both 0, the part says nothing new.
+    telling = [
+        n for n in names if metrics[n] or metrics.get(base := name_parts(n).base) != 0 or n == base
+    ]
+    rows = [_with_percentiles(name, metrics, units) for name in telling[:_MAX_ROWS]]
     has_percentiles = any(row[2:] for row in rows)
     header = ["protocols", "value", *PERCENTILES] if has_percentiles else ["protocols", ""]
     rows = [row + [""] * (len(header) - len(row)) for row in rows]
-    return TextTable(header, rows, more_in(len(names) - _MAX_ROWS, "metric", "summary.json"))
+    return TextTable(header, rows, more_in(len(names) - len(rows), "metric", "summary.json"))
 
 
 def _splits_last(name: str) -> tuple[str, str]:

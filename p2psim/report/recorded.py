@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.axes import Axes
 
-from p2psim.report.axis_units import AxisUnit
-from p2psim.report.curves.data import CurveChart, make_curves
+from p2psim.report.curves.data import make_curves
 from p2psim.report.curves.figures import draw_panel, x_unit
 from p2psim.report.curves.plots import curve_figure, meaning
 from p2psim.report.curves.sources import main_curves, main_distributions
 from p2psim.report.metrics import format_number
 from p2psim.report.simulation import mark_events
-from p2psim.report.style import BLUE, ReportFigure, new_figure
+from p2psim.report.style import ReportFigure, new_figure
 from p2psim.report.words import metric_words, sentence
 from p2psim.scenario.plot_settings import TIME, PlotSettings
 from p2psim.store.metric_names import name_parts
@@ -55,7 +54,7 @@ def _figure(results: Results, name: str, is_spread: bool, is_timed: bool) -> Rep
 def _distribution(axes: Axes, results: Results, name: str) -> str:
     chart = make_curves(results, PlotSettings(cdf=name))
     draw_panel(axes, chart)
-    _mark_percentiles(axes, chart, x_unit(chart), results.metrics, name)
+    _write_percentiles(axes, chart.unit, results.metrics, name)
     count = results.distributions.loc[results.distributions["metric"] == name, "count"].sum()
     return f"The distribution of {count:,} values."
 
@@ -66,18 +65,9 @@ def _course(axes: Axes, results: Results, name: str) -> str:
     return meaning(chart) + mark_events(axes, results, x_unit(chart))
 
 
-def _mark_percentiles(
-    axes: Axes, chart: CurveChart, unit: AxisUnit, metrics: dict[str, float], name: str
-) -> None:
+def _write_percentiles(axes: Axes, unit: str, metrics: dict[str, float], name: str) -> None:
     marked = {ending: metrics[key] for ending in _MARKED if (key := f"{name}.{ending}") in metrics}
-    axes.plot(
-        [unit(at) for at in marked.values()],
-        [int(ending[1:]) for ending in marked],
-        "o",
-        color=BLUE,
-        ms=3.5,
-    )
-    words = [f"{_MARKED[ending]}: {format_number(at, chart.unit)}" for ending, at in marked.items()]
+    words = [f"{_MARKED[ending]}: {format_number(at, unit)}" for ending, at in marked.items()]
     box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0}
     axes.text(0.97, 0.05, "\n".join(words), transform=axes.transAxes, ha="right", size=9, bbox=box)
 

@@ -113,8 +113,10 @@ def load_plan(source: Source, overrides: Overrides = None) -> SweepPlan:
     for scenario in map(plan.scenario, plan.points):
         named |= dict.fromkeys(sources(scenario))
         plan.own_settings.update(own_settings(scenario))
-        if isinstance(scenario.churn.trace, str):
-            plan.public_traces.add(scenario.churn.trace)
+        if isinstance(trace := scenario.churn.trace, str):
+            plan.public_traces.add(trace)
+        elif not isinstance(trace, Path | None):
+            raise InputError("churn.trace: a sweep's workers read the trace from a file. Name one")
     plan.sources = list(named)
     return plan
 

@@ -92,6 +92,13 @@ def test_a_runs_table_has_percentiles_beside_the_mean_and_counts_what_it_omits()
     assert (len(table.rows), table.caption) == (40, "6 more metrics are in summary.json.")
 
 
+def test_the_splits_of_a_total_of_zero_are_only_counted():
+    metrics = {"b.n": 0, "b.n.role.a": 0, "b.m": 2, "b.m.role.a": 0}
+    (table,) = headlines(Results("run", "r", metrics))
+    assert [row[0] for row in table.rows] == ["b.n", "b.m", "b.m.role.a"]
+    assert table.caption == "1 more metric is in summary.json."
+
+
 def test_a_sweep_shows_percentiles_in_one_cell():
     percentiles, means = headlines(sweep(DELAYS.runs.assign(**{"b.delay.p99": 2.0})))
     assert percentiles.rows[0] == ["1MB", "800 ms / 1.5 s / 2 s"]

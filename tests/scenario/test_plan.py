@@ -1,6 +1,6 @@
 import pytest
 
-from p2psim import InputError
+from p2psim import InputError, read_trace
 from p2psim.scenario.plan import load_plan
 from p2psim.scenario.ranges import swept_values
 
@@ -104,3 +104,9 @@ def test_a_saved_sweep_gives_the_same_points_from_elsewhere(tmp_path):
     (tmp_path / "saved.yaml").write_text(plan.dump())
     again = load_plan(tmp_path / "saved.yaml")
     assert [*map(again.scenario, again.points)] == [*map(plan.scenario, plan.points)]
+
+
+def test_a_trace_from_python_is_refused(tmp_path):
+    (tmp_path / "two.avt").write_text("a 1 0 100\nb 1 0 50\n")
+    with pytest.raises(InputError, match="read the trace from a file"):
+        load_plan({"churn": {"trace": read_trace(tmp_path / "two.avt")}, "sweep": {}})

@@ -42,6 +42,7 @@ def curves_figure(chart: CurveChart) -> Figure:
 
 def draw_panel(axes: Axes, chart: CurveChart) -> None:
     """A chart of one line, as a panel of another figure."""
+    axes.locator_params(nbins=6)
     _draw_lines(axes, chart, chart.table)
     _set_axes(axes, chart)
 
@@ -160,7 +161,10 @@ def _set_y_range(axes: Axes, chart: CurveChart, unit: AxisUnit) -> None:
         axes.set(yscale="log", ylim=(low, 130 if chart.plot.cdf else high))
     elif chart.plot.cdf:
         axes.set_ylim(0, 102)
-    elif 0 <= means.min() < means.max() * 0.9 and "metric" not in chart.panels:
+    elif chart.kind == "share" and means.min() > 90:
+        gap = max(100 - unit(chart.table[["mean", "low"]].min().min()), 1)
+        axes.set_ylim(100 - 1.1 * gap, 100 + gap / 20)
+    elif means.min() >= 0 and means.max() > 0 and "metric" not in chart.panels:
         # From zero, so that noise does not look like a trend.
         top = min(unit(chart.table[["mean", "high"]].max().max()), 1.5 * means.max())
         axes.set_ylim(-0.015 * top, 1.05 * top)

@@ -60,10 +60,18 @@ def main_distributions(results: Results) -> list[str]:
 
 
 def main_curves(results: Results) -> list[str]:
-    """Those of users' values that have more than one time. Observers' samples come first."""
+    """Those of users' values that change with time. Observers' samples come first."""
     table = curves(results)
     sampled = _sampled(table)
-    return sorted(_own(_varying(results, table, "time")), key=lambda name: name not in sampled)
+    changing = (
+        set(table.groupby("metric")["value"].nunique().loc[lambda n: n > 1].index)
+        if len(table)
+        else set()
+    )
+    return sorted(
+        _own([name for name in _varying(results, table, "time") if name in changing]),
+        key=lambda name: name not in sampled,
+    )
 
 
 def _varying(results: Results, table: pd.DataFrame, column: str) -> list[str]:
