@@ -180,6 +180,13 @@ def test_a_record_expires_unless_its_publisher_renews_it(republish, lasts):
     assert set(gets["found"][age > HOUR + 5]) == {lasts}
 
 
+def test_a_publisher_that_leaves_during_a_put_does_it_when_it_returns():
+    sessions = [[(0, 50.1), (60, 100)]] * 5  # the one put is at 50 s, and takes 0.4 s
+    metrics, _, states = play(sessions, 100, records=1, lookups=0)
+    assert (metrics["abandoned"], metrics["republished"]) == (1, 1)
+    assert len(states.gather("held.number")[0]) == 5
+
+
 def test_holders_pass_a_record_on_as_the_whole_network_is_replaced():
     sessions = [[(max(200 * n - 10_000, 0), 200 * n + 1)] for n in range(250)]
     settings = {"k": 8, "records": 20, "lookups": 0, "timeout": "1s"}
@@ -196,6 +203,12 @@ def test_lookups_wait_for_a_slot_and_a_full_store_refuses():
     assert metrics["delayed"] > 0 and metrics["lookups"] > 390 and metrics["latency"] > 0.41
     metrics, _, states = play(staying(3, 100), 100, records=10, capacity=6, lookups=0)
     assert [len(state.held) for state in states] == [6] * 3 and metrics["refused"] >= 12
+
+
+def test_very_many_results_are_judged_at_a_stride():
+    metrics, tables, _ = play(staying(3, 1000), 1000, k=1000, lookups=5000)
+    judged = tables["lookups"].dropna()["lookup"]
+    assert metrics["recall"] == 1 and list(judged[:3]) == [0, 3, 6]
 
 
 def test_a_lone_peer_and_an_empty_network_do_no_harm():

@@ -16,7 +16,7 @@ import math
 from p2psim.handlers import Peer, Workload
 from p2psim.protocols.kademlia import records, table, tasks
 from p2psim.protocols.kademlia.lookup import advance, consider, end_lookup, result, settle
-from p2psim.protocols.kademlia.measures import judging_stride, observe, summary
+from p2psim.protocols.kademlia.measures import is_to_be_judged, observe, summary
 from p2psim.protocols.kademlia.messages import (
     CONTACT_BYTES,
     MAINTENANCE,
@@ -72,8 +72,7 @@ def on_leave(peer: Peer) -> None:
         bucket.is_pinging = False
     for lookup in peer.state.lookups:
         if lookup.task.purpose != Purpose.IDLE:
-            peer.count("abandoned", lookup.slot != MAINTENANCE)
-            tasks.release(peer, lookup)
+            tasks.abandon(peer, lookup)
 
 
 def on_maintenance(peer: Peer, _: Maintenance) -> None:
@@ -102,7 +101,7 @@ def on_search(peer: Peer, job: Search) -> None:
 
 def on_put(peer: Peer, job: Put) -> None:
     record, published = records.new_record(peer, job.number), peer.state.published
-    if len(published) < published.capacity:
+    if len(published) < peer.settings.capacity:
         published.append(record)
         tasks.maintain_by(peer, record.due)
     else:
@@ -194,7 +193,7 @@ def on_request_timeout(peer: Peer, timeout: RequestTimeout) -> None:
 def on_lookup_done(peer: Peer, done: LookupDone) -> None:
     lookup = peer.state.lookups[done.slot]
     task = lookup.task
-    if task.purpose == Purpose.PUT or task.purpose == Purpose.REPUBLISH:
+    if tasks.is_put(task):
         records.ask_candidates(peer, lookup)
         return
     if task.purpose == Purpose.LOOKUP:
@@ -206,6 +205,7 @@ def on_lookup_done(peer: Peer, done: LookupDone) -> None:
 
 def log_lookup(peer: Peer, lookup: Lookup) -> None:
     """A peer cannot know whether its result is right, so `summary` judges that."""
+    is_judged = is_to_be_judged(peer, lookup.task.number)
     peer.log(
         "lookups",
         lookup=lookup.task.number,
@@ -214,8 +214,9 @@ def log_lookup(peer: Peer, lookup: Lookup) -> None:
         hops=lookup.hops,
         requests=lookup.requests,
         timeouts=lookup.timeouts,
+        is_judged=is_judged,
     )
-    if lookup.task.number % judging_stride(peer.settings) == 0:
+    if is_judged:
         for contact in result(peer, lookup):
             peer.log("results", lookup=lookup.task.number, contact=contact)
 

@@ -1,12 +1,11 @@
 """What no peer can see: whether its contacts are online, and whether its results were right."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from p2psim.handlers import Outcome
+from p2psim.handlers import Outcome, Peer
 from p2psim.protocols.kademlia.state import ID_BITS
 
 MOST_TABLES = 100  # that are looked at each time, of random online peers
@@ -23,9 +22,8 @@ def observe(run: Outcome) -> None:
     peers = np.sort(random.choice(online, min(len(online), MOST_TABLES), replace=False))
     owners, contacts = run.states.gather("buckets.contacts", peers)
     rows = np.searchsorted(peers, owners)
-    known, stale = (
-        np.bincount(each, None, len(peers)) for each in (rows, rows[~run.online[contacts]])
-    )
+    known = np.bincount(rows, minlength=len(peers))
+    stale = np.bincount(rows[~run.online[contacts]], minlength=len(peers))
     run.record("contacts", known, peers=peers)
     run.record("stale", stale[known > 0] / known[known > 0], "%", peers=peers[known > 0])
 
@@ -53,15 +51,16 @@ def record(run: Outcome, name: str, rows: Any, column: str, unit: str) -> None:
         run.record(name, rows[column], unit, times=rows["time"], peers=rows["peer"])
 
 
-def judging_stride(settings: Any) -> int:
-    """Every lookup's result is judged, or with very many lookups, that of every so many."""
-    return int(1 + settings.lookups * settings.k // (MOST_RESULTS + 1))
+def is_to_be_judged(peer: Peer, lookup: int) -> bool:
+    """Every lookup's result is, or with very many lookups, that of every so many."""
+    stride: int = 1 + peer.settings.lookups * peer.settings.k // (MOST_RESULTS + 1)
+    return lookup % stride == 0
 
 
 def recall(run: Outcome, lookups: Any, results: Any) -> Any:
     """Each lookup's share of the k other peers that were closest and online as it ended."""
-    stride = judging_stride(SimpleNamespace(**run.settings))
-    judged = lookups[lookups["lookup"] % stride == 0].set_index("lookup")
+    is_judged = lookups.pop("is_judged") == 1
+    judged = lookups[is_judged].set_index("lookup")
     judged = judged.astype({"peer": int, "target": int})  # the columns of no rows are floats
     time, asker, target = (judged[name].to_numpy() for name in ("time", "peer", "target"))
     radius, wanted = reach_of_the_closest(run, time, asker, target)
@@ -92,9 +91,8 @@ def reach_of_the_closest(
             places = first + np.arange((end - first).max(initial=k))
             peers = members.take(places, mode="clip")
             is_there = run.online_at(time[rows, None], peers) & (peers != asker[rows, None])
-            distances = np.where(
-                is_there & (places < end), node_ids[peers] ^ target[rows, None], TOO_FAR
-            )
+            distances = node_ids[peers] ^ target[rows, None]
+            distances[~is_there | (places >= end)] = TOO_FAR
             closest = np.partition(distances, k - 1)[:, :k]
             radius[rows], wanted[rows] = closest.max(axis=1), (closest < TOO_FAR).sum(axis=1)
     return radius, wanted

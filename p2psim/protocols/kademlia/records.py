@@ -48,9 +48,9 @@ def hold(peer: Peer, record: Record) -> float:
     due: float = peer.now + peer.settings.replicate * peer.random.uniform(1, 1.1)
     if record.number in held.number:
         expires = max(expires, held.pop(held.number.index(record.number)).expires)
-    if len(held) == held.capacity:
+    if len(held) == peer.settings.capacity:
         drop_expired(peer)
-    if len(held) == held.capacity:
+    if len(held) == peer.settings.capacity:
         peer.count("refused")
     else:
         held.append(record._replace(expires=expires, due=due))

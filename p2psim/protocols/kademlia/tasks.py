@@ -26,7 +26,7 @@ def get(peer: Peer, number: int) -> None:
 
 def begin(peer: Peer, task: Task, record: Record) -> None:
     """Start a task of the workload. If all slots are taken it waits, and its latency shows that."""
-    for slot in range(MAINTENANCE + 1, len(peer.state.lookups)):
+    for slot in range(1, 1 + peer.settings.concurrency):
         if peer.state.lookups[slot].task.purpose == Purpose.IDLE:
             peer.state.lookups[slot].record = record
             start_lookup(peer, slot, task)
@@ -43,6 +43,20 @@ def release(peer: Peer, lookup: Lookup) -> None:
         maintain_by(peer, peer.now)
 
 
+def abandon(peer: Peer, lookup: Lookup) -> None:
+    """The peer is leaving. If it was putting a record of its own, it will when it returns."""
+    task, published = lookup.task, peer.state.published
+    if is_put(task) and task.number in published.number:
+        place = published.number.index(task.number)
+        published[place] = published[place]._replace(due=peer.now)
+    peer.count("abandoned", lookup.slot != MAINTENANCE)
+    release(peer, lookup)
+
+
+def is_put(task: Task) -> bool:
+    return task.purpose == Purpose.PUT or task.purpose == Purpose.REPUBLISH
+
+
 def maintain_by(peer: Peer, time: float) -> None:
     """Look for maintenance to do at that time, or sooner."""
     state = peer.state
@@ -55,7 +69,8 @@ def maintain_by(peer: Peer, time: float) -> None:
 def maintain(peer: Peer) -> None:
     """Start what is most overdue, or wait until something is due."""
     state = peer.state
-    now, state.maintenance_at = max(peer.now, state.maintenance_at), math.inf
+    now = max(peer.now, state.maintenance_at)  # the timer was rounded to a nanosecond
+    state.maintenance_at = math.inf
     if state.lookups[MAINTENANCE].task.purpose != Purpose.IDLE:
         return
     records.drop_expired(peer)
@@ -65,19 +80,21 @@ def maintain(peer: Peer) -> None:
     due = min(state.buckets[index].refresh_at, republish_at, replicate_at)
     if due > now:
         maintain_by(peer, due)
-        return
-    lookup = state.lookups[MAINTENANCE]
-    if due == republish_at:
-        lookup.record = state.published[own] = records.new_record(peer, state.published[own].number)
+    elif due == republish_at:
+        state.published[own] = records.new_record(peer, state.published[own].number)
+        put_again(peer, state.published[own])
     elif due == replicate_at:
-        lookup.record = state.held[held]
-        records.hold(peer, lookup.record)
-    if due in (republish_at, replicate_at):
-        number = lookup.record.number
-        task = Task(Purpose.REPUBLISH, records.key_of(peer, number), peer.now, number)
+        put_again(peer, state.held[held])
+        records.hold(peer, state.held[held])  # until the next round
     else:
         task = Task(Purpose.REFRESH, refresh_target(peer, index), peer.now, 0)
-    start_lookup(peer, MAINTENANCE, task)
+        start_lookup(peer, MAINTENANCE, task)
+
+
+def put_again(peer: Peer, record: Record) -> None:
+    peer.state.lookups[MAINTENANCE].record = record
+    key = records.key_of(peer, record.number)
+    start_lookup(peer, MAINTENANCE, Task(Purpose.REPUBLISH, key, peer.now, record.number))
 
 
 def first_due(items: list[Record]) -> tuple[float, int]:
