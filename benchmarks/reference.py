@@ -145,7 +145,7 @@ def _section(entry: Entry) -> list[str]:
     folder, contents = REFERENCE / entry.name, _contents(entry)
     kind, rest = entry.command.split(maxsplit=1)
     command = f"python benchmarks/{rest}" if kind == "script" else f"p2psim {kind} scenarios/{rest}"
-    if entry.trace:
+    if entry.trace and kind != "script":
         command += f" churn.trace={entry.trace}"
     blocks = [f"## {entry.title}", f"{entry.about} The data is {_data(entry)}.", f"    {command}"]
     blocks += [markdown(header, rows) for header, rows, _ in contents.get("headlines", [])]

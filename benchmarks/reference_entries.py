@@ -68,6 +68,22 @@ ENTRIES = [
         short={"latency": "*dht.latency*", "requests": "dht.requests-*"},
     ),
     Entry(
+        "kademlia",
+        "Kademlia's k and alpha under churn",
+        "Lookups among Skype's 2,081 superpeers, placed around the world, with a timeout of 2 s.",
+        "sweep kademlia.yaml",
+        trace="skype.avt",
+        short={"latency": "dht.latency-cdf-*", "maintenance": "dht.maintenance_bytes-*"},
+    ),
+    Entry(
+        "kademlia-holders",
+        "Choosing a record's holders in Kademlia",
+        "The share of gets that find nothing, with holders chosen by distance, by uptime or by "
+        f"forecast. The phones are {CREDITS['phones.avt']}.",
+        "script kademlia_holders.py",
+        trace="skype.avt",
+    ),
+    Entry(
         "ethereum",
         "Ethereum's blocks, with and without IDONTWANT",
         "Blocks of 128 kB among 10,000 peers around the world, with two classes of bandwidth.",

@@ -9,11 +9,11 @@ warmup: 2h                    # for the full tables of the start to age
 churn:
   synthetic: skype
   start: 4h
+  jitter: true                # spreads out the joins and leaves of a sampled trace
 
 network:
   latency: world
   jitter: 5ms
-  loss: 1%
 
 overlay:
   protocol: uniform           # Kademlia needs no gossip, and this sends none
