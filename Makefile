@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS := rival gossip handlers network scale traces sweeps gossipsub kademlia validation \
+	prediction tomography changes
 
 .PHONY: demo test lint docs wheel-check bench results
 
@@ -24,7 +26,7 @@ wheel-check: .venv/.installed-dev
 
 # TRACES and RTT name folders of real data, and PEERSIM the rival's class path. All are optional.
 bench: .venv/.installed-bench
-	for topic in rival gossip handlers network scale traces prediction tomography changes sweeps; do \
+	for topic in $(BENCHMARKS); do \
 		$(BIN)/python benchmarks/$$topic.py || exit; \
 	done
 

@@ -8,17 +8,15 @@ watch: [README.md, CHANGELOG.md, results/reference]
 extra_css: [docs/site/manual.css]
 
 theme:
-  name: material
-  font: false               # nothing is fetched
-  icon: {logo: material/graph}
-  palette: {primary: blue grey, accent: blue}
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  name: readthedocs         # comes with MkDocs, fonts included
+  highlightjs: false        # which would be fetched. Pygments colours the code instead.
+  navigation_depth: 2
 
 markdown_extensions:
   - pymdownx.arithmatex: {generic: true}
-  - pymdownx.highlight: {pygments_lang_class: true, extend_pygments_lang: [{name: output, lang: text}]}
+  - pymdownx.highlight: {noclasses: true, extend_pygments_lang: [{name: output, lang: text}]}
   - pymdownx.superfences
-  - toc: {permalink: true, toc_depth: 3, slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}}
+  - toc: {permalink: "#", slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}}
 
 validation:
   omitted_files: warn
@@ -36,24 +34,32 @@ nav:
       - docs/measuring.md
       - docs/inspecting.md
       - docs/sweeps.md
+      - docs/figures.md
       - docs/tutorial-predictor.md
       - docs/measurements.md
+  - "Reference: interfaces":
+      - docs/scenario.md
+      - docs/metrics.md
       - docs/extending.md
-  - The model:
+      - docs/handlers.md
+      - docs/processes.md
+      - docs/python.md
+  - "Reference: the model":
       - docs/simulation.md
       - docs/latency.md
       - docs/bandwidth.md
       - docs/topologies.md
+      - docs/kademlia.md
+      - docs/gossipsub.md
+      - docs/storage.md
       - docs/prediction.md
       - docs/tomography.md
-  - Reference:
-      - docs/scenario.md
-      - docs/handlers.md
-      - docs/metrics.md
-      - docs/results.md
+  - "Reference: files":
       - docs/traces.md
       - docs/delay-files.md
-  - Evidence:
+      - docs/results.md
+  - What we measured:
+      - docs/validation.md
       - docs/performance.md
       - results/reference/README.md
   - The project:

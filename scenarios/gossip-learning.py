@@ -54,7 +54,7 @@ def on_join(peer: Peer) -> None:
 
 def on_tick(peer: Peer, tick: Tick) -> None:
     state = peer.state
-    peer.record("error", error(state.weights))
+    peer.record("error", error(state.weights), unit="%")
     if peer.view:
         model = Model(state.age, state.weights)
         peer.send(peer.random.choice(peer.view), model, size=8 + 8 * FEATURES)

@@ -22,9 +22,7 @@ class Listing(File):
         self.inclusion = InclusionLevel.NOT_IN_NAV
         source = (ROOT / path).read_text("utf-8")
         language = Path(path).suffix.lstrip(".") or "text"
-        self.content_string = (
-            f"---\nsearch: {{exclude: true}}\n---\n# `{path}`\n\n````{language}\n{source}````\n"
-        )
+        self.content_string = f"# {path}\n\n````{language}\n{source}````\n"
 
     def is_documentation_page(self):
         return True
