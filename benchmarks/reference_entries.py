@@ -34,7 +34,8 @@ PAPER_TABLES = (
     "with our seasonal predictor beside theirs."
 )
 PLACEMENT = (
-    "Peers keep copies of their data on neighbours chosen at random, by past uptime or by forecast."
+    "Peers place copies of their data among 10 online candidates: at random, by past uptime, or "
+    "by each candidate's own forecast."
 )
 
 PLACEMENT_FIGURES = {"unavailability": "*-goal-*", "gain": "*-minus-*"}

@@ -55,8 +55,27 @@ def gossip_learning(folder: Path) -> Table:
     return ["a model sent every", *lines[True]["protocols.learning.period"]], rows
 
 
+def placement(folder: Path) -> Table:
+    policies = ["random", "uptime", "forecast"]
+    means = _points(folder, "unavailability").pivot_table(
+        "mean", "protocols.storage.copies", "metric"
+    )
+    gains = _points(folder, "gain").query("metric == 'forecast'")
+    rows = [
+        [
+            str(gain.Index),
+            *(f"{means[policy][gain.Index]:.3%}" for policy in policies),
+            f"{100 * gain.mean:+.3f} ({100 * gain.low:+.3f} to {100 * gain.high:+.3f})",
+        ]
+        for gain in gains.itertuples()
+    ]
+    return ["copies", *policies, "forecast less uptime, in points (95% interval)"], rows
+
+
 TABLES: dict[str, Callable[[Path], Table]] = {
     "overlays": overlays,
     "guided-probing": guided_probing,
     "gossip-learning": gossip_learning,
+    "storage-skype": placement,
+    "storage-phones": placement,
 }
