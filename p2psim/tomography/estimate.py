@@ -28,8 +28,9 @@ from p2psim.tomography.tree import Link, Tree, widened_link
 __all__ = ["Generation", "TreeEstimate", "estimate_tree"]
 
 SEARCH_EMPTY_SPREAD = 0.18  # of a link's scale: about a grid step
-PRUNING_CELLS = 2**19  # probes times receivers: what so few miss is restored with all of them
-USUAL_PASSES = 400  # links that a search passes over, for each receiver
+PRUNING_PROBES = 500  # for each receiver, and
+PRUNING_CELLS = 2**17  # in all: a branch that so few miss is restored with all of them
+USUAL_PASSES = 250  # links that a search passes over, for each receiver
 STAGE = "Searching for the tree"
 
 
@@ -132,7 +133,7 @@ def _first_model(evidence: Evidence, tree: Tree) -> Model:
 
 def _pruned(evidence: Evidence, seed: Tree) -> Model:
     """A model of a binary seed's clear branches, for the others would mislead the priors."""
-    few = evidence.thinned(PRUNING_CELLS)
+    few = evidence.thinned(max(PRUNING_CELLS, PRUNING_PROBES * seed.receivers))
     fitness = Likelihood(_first_model(few, seed), Price.cautious(few))
     tree = prune(fitness, seed)
     is_fitted = tree == seed and len(few.delays) == len(evidence.delays)

@@ -16,6 +16,9 @@ from p2psim.tomography.tree import Tree
 STEP = 0.38  # in standard deviations of a router's delay given the receivers': 12 fill a window
 FINEST_STEP = 0.15  # of a link's mean deviation: a finer grid would spend the shapes on jitter
 REACH = 2000  # in grid steps: a link's longer delays all count as this long, to bound its table
+PILOT_PROBES = 250  # for each receiver, and
+PILOT_CELLS = 2**15  # in all: enough to bring a fit near its end
+LEAST_STRIDE = 3  # taking more than one probe in so many first would save too little
 
 
 class Grid(NamedTuple):
@@ -26,6 +29,17 @@ class Grid(NamedTuple):
     step: float  # in the unit of the input
     lossy: bool
     meter: Meter
+
+    def pilot(self) -> "Grid":
+        """A few of the probes, on which the many first steps of a fit are cheap. Or all of few."""
+        seen = ~np.isnan(self.delays)
+        stride = seen.sum() // max(PILOT_CELLS, PILOT_PROBES * len(seen))
+        if stride < LEAST_STRIDE:
+            return self
+        probes = np.union1d(np.arange(0, seen.shape[1], stride), seen.argmax(axis=1))
+        return self._replace(
+            delays=self.delays.take(probes, 1), arrivals=self.arrivals.take(probes, 1)
+        )
 
 
 def step_and_scales(tree: Tree, delays: Floats) -> tuple[float, Floats]:

@@ -35,7 +35,7 @@ from p2psim.tomography.tree import Link, Tree
 
 PASSES = 24  # over the probes, at most; smooth laws settle in about ten
 MOST_REFITS = 4  # each of as many passes again, from new anchors
-UNSETTLED = 0.02  # a gain in log likelihood per probe that promises more from another fit
+UNSETTLED = 1e-3  # a gain in log likelihood per link and probe that promises more from another fit
 USUAL_JITTER = 0.7  # in grid steps
 
 
@@ -65,7 +65,15 @@ def first_model(tree: Tree, evidence: Evidence, shapes: Shapes) -> Model:
     grid, laws = on_grid(evidence, step), usual_laws(1.3 * scales / step, evidence, shapes)
     # The receivers' own links are in every tree, so they tell how alike links are.
     prior = Prior.alike(np.median(laws, axis=0))
-    return fit_with_prior(grid, shapes, tree, laws, prior, tree.receivers)
+    pilot = fit_with_prior(grid.pilot(), shapes, tree, laws, prior, tree.receivers)
+    return on_all_probes(pilot, grid, tree.receivers)
+
+
+def on_all_probes(model: Model, grid: Grid, links: int) -> Model:
+    """Finish a fit to `grid.pilot()`."""
+    if model.grid is grid:
+        return model
+    return fit_with_prior(grid, model.shapes, model.tree, model.laws, model.prior, links)
 
 
 def fit_with_prior(
@@ -84,7 +92,7 @@ def fit_with_prior(
         )
         del model  # a large tree has room for few of them
         model = fit_model(grid, shapes, tree, laws, prior)
-        if model.logs.sum() - before < UNSETTLED * len(model.logs):
+        if model.logs.sum() - before < UNSETTLED * model.logs.size:
             break
     return model
 

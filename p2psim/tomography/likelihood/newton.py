@@ -141,7 +141,8 @@ def information_of(problem: Problem, point: Point) -> tuple[Floats, Floats]:
     slopes, precision = point.slopes, point.prior.precision(point.laws)
     precision[:, SCALE] += 4 * narrowness(point.laws)
     if problem.whole:
-        slopes = np.concatenate([slopes, slopes.sum(axis=1, keepdims=True)], axis=1)
+        together = np.ones((1, len(point.laws)), slopes.dtype) @ slopes  # quicker than a sum
+        slopes = np.concatenate([slopes, together], axis=1)
         precision = np.vstack([precision, point.prior.beliefs.among_networks**-2])
     return slopes, precision
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from p2psim.core.arrays import Floats
 from p2psim.tomography.likelihood.anchors import parent_rows
+from p2psim.tomography.likelihood.grid import LEAST_STRIDE
 from p2psim.tomography.likelihood.messages import LEAF, ROUTER, SUBTREE
 from p2psim.tomography.likelihood.model import Model, anchored_patch, inherited_laws
 from p2psim.tomography.likelihood.newton import Problem, maximise
@@ -16,7 +17,6 @@ from p2psim.tomography.tree import Link, is_leaf
 PATCH_PASSES = 12  # over the probes, at most; a patch starts near its best laws
 MOST_PROBE_LOG_RATIO = 6.0  # what one probe may add to a comparison: about one branch's price
 PREVIEW_PROBES = 100  # a preview takes the geometric mean of this many probes and all of them
-LEAST_STRIDE = 3  # a preview of more of the probes saves too little
 CLEAR_LOSS = 3.0  # standard errors by which a tree must lose its preview to get no more
 
 

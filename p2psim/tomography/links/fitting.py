@@ -27,6 +27,7 @@ from p2psim.tomography.likelihood.model import (
     Model,
     first_model,
     fit_with_prior,
+    on_all_probes,
     usual_laws,
 )
 from p2psim.tomography.likelihood.prior import ANY_LAWS, CHAINS, Prior
@@ -40,7 +41,7 @@ from p2psim.tomography.settings import TomographySettings
 from p2psim.tomography.tree import Link, Tree
 
 STAGE = "Fitting the links"
-USUAL_PASSES = 120  # links that a fit passes over, for each receiver
+USUAL_PASSES = 80  # links that a fit passes over, for each receiver
 FINEST_STEP = 0.25  # of the median link's mean: a finer grid would spend the shapes on jitter
 SMOOTH_START = {EMPTY: 1e-4, BRIEF: 1e-3, JITTER: 0.02}  # so small that only a real spike grows
 SPIKE_PRICE_PER_LINK = 1.0  # in log likelihood, for the weight that a spike adds
@@ -92,15 +93,16 @@ def _waits(
     smooth = _from_smooth_laws(grid, tree, evidence, waits / grid.step)
     spiked = _from_empty_queues(grid, tree, evidence, waits / grid.step)
 
-    price = SPIKE_PRICE_PER_LINK * len(waits) + SPIKE_PRICE_PER_PROBE * len(evidence.delays)
+    price = SPIKE_PRICE_PER_LINK * len(waits) + SPIKE_PRICE_PER_PROBE * len(smooth.logs)
     lead = spiked.logs.sum() - smooth.logs.sum()
     model, rival = (spiked, smooth) if lead > price else (smooth, spiked)
     is_open = len(waits) * SPIKE_PRICE_PER_LINK < lead < 2 * price
-    delays = histograms(model)
-    rivals = histograms(rival) if is_open else delays
+    rivals = histograms(rival) if is_open else None
     del smooth, spiked, rival  # a large tree needs their room
+    model = on_all_probes(model, grid, len(waits))
+    delays = histograms(model)
     intervals = mean_intervals(
-        model, delays, rivals, rounding, common_load(waits[: tree.receivers])
+        model, delays, rivals or delays, rounding, common_load(waits[: tree.receivers])
     )
     return [
         told if told[0].mean >= rounding else untold for told in zip(delays, intervals, strict=True)
@@ -143,7 +145,7 @@ def _from_smooth_laws(grid: Grid, tree: Tree, evidence: Evidence, waits: Floats)
     typical = np.median(laws, axis=0)
     prior = Prior(typical, typical, CHAINS.among_links, CHAINS)
     laws[: tree.receivers, LOCATION] = np.nanmean(np.clip(grid.delays, 0, REACH), axis=1)
-    return fit_with_prior(grid, shapes, tree, laws, prior, len(laws))
+    return fit_with_prior(grid.pilot(), shapes, tree, laws, prior, len(laws))
 
 
 def _from_empty_queues(grid: Grid, tree: Tree, evidence: Evidence, waits: Floats) -> Model:
@@ -154,7 +156,7 @@ def _from_empty_queues(grid: Grid, tree: Tree, evidence: Evidence, waits: Floats
     expected = np.median(laws, axis=0)
     laws[:, EMPTY] = np.log(shapes.odds[1:].sum()) - logit(busy)
     prior = Prior(expected, np.median(laws, axis=0), ANY_LAWS.among_links)
-    return fit_with_prior(grid, shapes, tree, laws, prior, len(laws))
+    return fit_with_prior(grid.pilot(), shapes, tree, laws, prior, len(laws))
 
 
 def _by_pseudo_likelihood(
