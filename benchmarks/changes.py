@@ -4,7 +4,8 @@
 
 Each run has 16 receivers with clock offsets, and 1,000 probes on each side of its change. The
 delays come from the tests' generator, which shares no code with the package. --quick leaves out
-the search for trees, which takes nearly all of the time.
+the search for trees, which takes nearly all of the time. With it and RTT, all the cases together
+write the manual's table.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from tables import write_table
 
 import p2psim
 from p2psim.tomography.changes.detection import find_link_changes, find_tree_changes
@@ -31,6 +33,21 @@ CASES = (
     *("none", "none-churn", "none-drift", "none-correlated", "none-measured"),
     *("congestion", "congestion-churn"),
 )
+VARIANTS = {
+    "": "exponential",
+    "-pareto": "Pareto",
+    "-correlated": "correlated in time",
+    "-drift": "clocks that drift",
+    "-churn": "receivers away 40% of the time, and 2% loss",
+    "-measured": "real round-trip series",
+}
+COLUMNS = {
+    ("move", "found"): "a move is found",
+    ("move", "near"): f"within {NEAR} probes",
+    ("none", "alarm"): "a move is invented",
+    ("congestion", "its link alone"): "a slow link is named alone",
+    ("congestion", "alarm"): "or taken for a move",
+}
 TARGETS = {"move": "found and near 90%, exact 80%", "none": "alarm at most 5%"}
 
 
@@ -89,6 +106,7 @@ def main() -> None:
     plan = [(case, args.runs or 50, args.quick or not args.runs) for case in args.cases or CASES]
     if not args.runs and not args.quick:
         plan.append(("move", 10, False))
+    rates = {}
     for case, runs, quick in plan:
         if case.endswith("measured") and not folder:
             print(f"{case:17} skipped: set RTT to a folder of round-trip series")
@@ -99,10 +117,17 @@ def main() -> None:
             counts.update(
                 {k: int(v) for k, v in outcome(case, *draw(case, laws, rng), quick).items()}
             )
+        rates |= {(case, name): f"{count / runs:.0%}" for name, count in counts.items()}
         shares = "  ".join(f"{name} {count / runs:4.0%}" for name, count in counts.items())
         target = TARGETS.get(case if case.startswith("move") else case.partition("-")[0], "none")
         print(f"{case:17} {runs:3} runs  {shares:36} target: {target}", flush=True)
-    if not args.cases:
+    if args.quick and folder and not args.cases:
+        rows = [
+            [label, *(rates.get((kind + variant, name), "") for kind, name in COLUMNS)]
+            for variant, label in VARIANTS.items()
+        ]
+        write_table("tomography-changes", ["links", *COLUMNS.values()], rows)
+    if not args.cases and not args.quick:
         cost()
 
 

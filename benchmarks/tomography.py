@@ -4,20 +4,25 @@
 
 The delays come from the tests' generator, which shares no code with the package. The part `queues`
 reads measurements instead: each NAME.csv.gz beside a NAME.nwk whose lengths are the links' means.
+Each part yields a table, header first, which goes into the manual. Times are CPU time.
 """
 
 import argparse
 import os
 import resource
+import subprocess
 import sys
+import tempfile
 import time
 import zlib
 from itertools import combinations, groupby
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from recovery import our_branches, peer_branches, peer_rate
 from skbio import TreeNode
+from tables import markdown, write_table
 
 import p2psim
 from p2psim.tomography.estimate import estimate_tree
@@ -33,40 +38,74 @@ from tests.tomography.trees import tree_of
 
 BINS, EM_STEPS = 20, 20
 LINK_LAWS = {
-    "idle": lambda rng, shape: rng.exponential(10, shape) * (rng.random(shape) < 0.1),
-    "chain of three": lambda rng, shape: rng.gamma(3, 1 / 3, shape),
+    "exponential": changing.LAWS["exponential"],
+    "lognormal": changing.LAWS["lognormal"],
+    "Pareto": changing.LAWS["pareto"],
+    "M/M/1, half of the time empty": changing.LAWS["queue"],
+    "nine tenths of the time empty": changing.idle,
+    "a chain of three queues": changing.chain,
+    "chains of one to three queues": changing.uneven_chains,
+    "each of one of six laws": changing.mixed,
+    "correlated in time": changing.LAWS["correlated"],
+    "all busy and quiet together": changing.under_common_load,
 }
 
 
-def row(*cells):
-    print(f"{cells[0]:<36}" + "".join(f"{cell:>16}" for cell in cells[1:]), flush=True)
-
-
 def timed(function, *arguments):
-    began = time.perf_counter()
-    return function(*arguments), time.perf_counter() - began
+    began = time.process_time()
+    return function(*arguments), time.process_time() - began
 
 
-def trials(name, runs, receivers, probes, law=changing.LAWS["exponential"], loss=0):
+def trials(name, runs, receivers, probes, law=changing.LAWS["exponential"], loss=0, widest=4):
     for run in range(runs):
         rng = np.random.default_rng([zlib.crc32(name.encode()), receivers, run])
-        links = changing.random_links(rng, receivers)
+        links = changing.random_links(rng, receivers, widest)
         yield rng, links, changing.delays_through(rng, [(links, probes)], law, loss)
 
 
 def speed(runs):
-    row("receivers x probes", "infer_tree, s", "exact", "peak MB", "scikit-bio, s")
-    p2psim.infer_tree(next(trials("warm", 1, 8, 200))[2])
-    for count, *size in ((5, 16, 500), (3, 16, 5000), (3, 64, 500), (1, 256, 500)):
+    yield "receivers x probes", "`infer_tree`", "exact", "peak memory", "scikit-bio"
+    p2psim.infer_tree(next(trials("warm", 1, 8, 200, loss=0.01))[2])
+    star = [(frozenset(below), 5) for below in (range(16), *zip(range(16)))]
+    rngs = map(np.random.default_rng, range(5))
+    stars = ((rng, star, changing.delays_through(rng, [(star, 500)])) for rng in rngs)
+    for label, cases in {
+        "16 x 500": trials("speed", 5, 16, 500),
+        "16 x 500, a star": stars,
+        "16 x 1,000, under churn": _churned(trials("speed", 3, 16, 1000, loss=0.02)),
+        "16 x 5,000": trials("speed", 3, 16, 5000),
+        "16 x 10,000, under churn": _churned(trials("speed", 3, 16, 10_000, loss=0.02)),
+        "64 x 500": trials("speed", 3, 64, 500),
+        "256 x 500": trials("speed", 1, 256, 500),
+    }.items():
         ours, peers, exact = [], [], 0
-        for _, links, delays in trials("speed", count, *size):
+        for _, links, delays in cases:
             found, seconds = timed(our_branches, delays)
             ours.append(seconds)
             peers.append(timed(peer_branches, delays)[1])
             exact += found == [changing.branches(links)]
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000  # of the process so far
-        times = f"{np.median(ours):.2f}", f"{np.median(peers):.3f}"
-        row("{} x {:,}".format(*size), times[0], f"{exact} of {count}", f"{peak:.0f}", times[1])
+        ours, peers, exact = np.median(ours), np.median(peers), f"{exact} of {len(ours)}"
+        yield label, f"{ours:.1f} s", exact, f"{peak:.0f} MB", f"{peers:.2f} s"
+
+
+def _churned(cases):
+    return ((rng, true, changing.with_churn(rng, delays)) for rng, true, delays in cases)
+
+
+def largest(runs):
+    yield "`p2psim infer`, with links and report", "time", "peak memory", "wrong branches"
+    _, links, delays = next(trials("largest", 1, 1024, 2000))
+    with tempfile.TemporaryDirectory() as scratch:
+        file, out = Path(scratch, "delays.csv"), Path(scratch, "results")
+        pd.DataFrame(delays).add_prefix("r").round(4).to_csv(file, index=False)
+        command = [sys.executable, "-m", "p2psim", "infer", file, "--out", out]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        found = TreeNode.read(str(out / "tree.newick")).subsets()
+    wrong = {frozenset(int(name[1:]) for name in k) for k in found} ^ changing.branches(links)
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cost = f"{used.ru_utime + used.ru_stime:.0f} s", f"{used.ru_maxrss / 1000:,.0f} MB"
+    yield "1,024 receivers x 2,000 probes", *cost, len(wrong)
 
 
 def plain_em(tree, bins, span):
@@ -99,39 +138,47 @@ def convolved(laws, links):
     return total
 
 
-def em(runs):
-    row("one pseudo-likelihood fit", "ours, ms", "NumPy, ms", "ratio", "largest gap")
+def fit(runs):
+    yield "one pseudo-likelihood fit", "ours, ms", "NumPy, ms", "ratio", "largest gap"
     for size in ((8, 200), (16, 1000)):
         _, links, delays = next(trials("em", 1, *size))
         tree, bins = tree_of(links), np.round(delays - delays.min(axis=0)).clip(0, 6 * BINS)
         pairs = count_pairs(bins, BINS)
-        fit, ours = min(
+        em, ours = min(
             (timed(fit_pseudo, tree, pairs, BINS, EM_STEPS) for _ in range(5)), key=lambda x: x[1]
         )
         plain, theirs = timed(plain_em, tree, bins.astype(int), pairs.span)
-        gap = abs(plain - fit.probabilities).max()
+        gap = abs(plain - em.probabilities).max()
         times = f"{1000 * ours:.1f}", f"{1000 * theirs:.0f}", f"{theirs / ours:.0f}"
-        row("{} x {:,}".format(*size), *times, f"{gap:.0e}")
+        yield "{} x {:,}".format(*size), *times, f"{gap:.0e}"
 
 
-def links(runs):
-    row("L1 error of links, 8 receivers", "default", "pseudo EM")
+def densities(runs):
+    yield "mean L1 error of an exponential link's histogram", "the default", "the paper's EM"
     both = TomographySettings(), TomographySettings(fitness="pseudo_likelihood")
     for probes in (200, 2000):
         errors = [
             [changing.link_error(true, fit_links(delays, tree_of(true), each)) for each in both]
             for _, true, delays in trials("links", runs, 8, probes)
         ]
-        row(f"{probes:,} probes", *(f"{error:.3f}" for error in np.mean(errors, axis=0)))
-    row("means, 1,000 probes", "error", "covered", "half width")
-    for name, law in (changing.LAWS | LINK_LAWS).items():
-        sample = law(np.random.default_rng(0), (10**6, 1))
-        unit = sample.mean() - np.quantile(sample, 1 / 1001)
-        cases = [
-            (fit_links(delays, tree_of(true), both[0]), {link_of(k): unit * m for k, m in true})
-            for _, true, delays in trials("links", runs, 8, 1000, law)
-        ]
-        row(name, *_mean_scores(cases))
+        yield f"{probes:,} probes", *(f"{error:.3f}" for error in np.mean(errors, axis=0))
+
+
+def links(runs):
+    yield "links, at 1,000 probes", "error of means", "intervals that cover", "their half width"
+    for name, law in LINK_LAWS.items():
+        yield name, *_mean_scores(_fitted_links(law, run) for run in range(runs))
+
+
+def _fitted_links(law, run):
+    """The fits, and each link's true mean above the least delay that it gave."""
+    rng = np.random.default_rng([1, run])
+    true = changing.random_links(rng, 8)
+    waits = law(rng, (1000, len(true)))
+    delays = changing.delays_through(rng, [(true, 1000)], lambda *_: waits)
+    units = waits.mean(axis=0) - waits.min(axis=0)
+    means = {link_of(below): mean * unit for (below, mean), unit in zip(true, units, strict=True)}
+    return fit_links(delays, tree_of(true), TomographySettings()), means
 
 
 def _mean_scores(cases):
@@ -147,7 +194,7 @@ def _mean_scores(cases):
 
 
 def queues(runs):
-    row("real queues", "exact", "scikit-bio", "error of means", "covered", "half width")
+    yield "set", "exact", "scikit-bio's", "error of means", "intervals that cover", "half width"
     folder = Path(os.environ.get("QUEUES", Path(__file__).parents[1] / "scenarios"))
     for kind, files in groupby(sorted(folder.glob("*.csv.gz")), lambda f: f.name.rsplit("-")[0]):
         trees, cases = [], []
@@ -164,7 +211,7 @@ def queues(runs):
             cases.append((p2psim.infer_tree(delays, tree=tree.newick()).periods[0].links, true))
         ours = sum(our_branches(delays) == [truth] for truth, delays in trees)
         exact = (f"{count:.0f} of {len(trees)}" for count in (ours, peer_rate(trees) * len(trees)))
-        row(kind, *exact, *_mean_scores(cases))
+        yield f"`{kind}`", *exact, *_mean_scores(cases)
 
 
 def scores(cases, **settings):
@@ -180,32 +227,34 @@ def scores(cases, **settings):
 
 
 def laws(runs):
-    row("16 receivers", "exact", "error", "believed", "misleading")
+    yield "receivers x probes", "exact", "error", "true branches believed", "a false one believed"
     known = changing.LAWS
     if folder := os.environ.get("RTT"):
         known = known | {"measured": changing.measured_law(Path(folder))}
     for name, law in known.items():
         probes = 1000 if name in ("correlated", "measured") else 500
-        _law_row(f"{name}, {probes:,} probes", trials(name, runs, 16, probes, law))
-    for spoil, loss in ((changing.with_churn, 0.02), (changing.with_drift, 0)):
-        cases = trials(spoil.__name__, runs, 16, 1000, loss=loss)
-        spoilt = ((rng, true, spoil(rng, delays)) for rng, true, delays in cases)
-        _law_row(f"{spoil.__name__}, 1,000 probes", spoilt)
-    _law_row("exponential, 30 probes", trials("few", runs, 16, 30))
+        yield _law_row(f"16 x {probes:,}, {name}", trials(name, runs, 16, probes, law))
+    yield _law_row("16 x 1,000, churn", _churned(trials("churn", runs, 16, 1000, loss=0.02)))
+    cases = trials("drift", runs, 16, 1000)
+    drifting = ((rng, true, changing.with_drift(rng, delays)) for rng, true, delays in cases)
+    yield _law_row("16 x 1,000, drift", drifting)
+    yield _law_row("16 x 300, binary trees", trials("binary", runs, 16, 300, widest=2))
+    yield _law_row("64 x 200", trials("weak", runs, 64, 200))
+    yield _law_row("16 x 30", trials("few", runs, 16, 30))
 
 
 def _law_row(label, cases):
     exact, error, believed, misled, _ = np.mean(list(scores(cases)), axis=0)
-    row(label, f"{exact:.0%}", f"{error:.3f}", f"{believed:.0%}", f"{misled:.0%}")
+    return label, f"{exact:.0%}", f"{error:.3f}", f"{believed:.0%}", f"{misled:.0%}"
 
 
 def search(runs):
     parts = {
         "neighbour joining": {"method": "neighbour_joining"},
-        "seeds and climb": {"generations": 0},
+        "seeds and local search": {"generations": 0},
         "and GP": {},
     }
-    row("exact / error / seconds", *(f"{part:>22}" for part in parts))
+    yield "exact (mean error), time", *parts
     for law, receivers, probes in (
         ("exponential", 16, 60),
         ("pareto", 16, 100),
@@ -213,11 +262,12 @@ def search(runs):
     ):
         cases = list(trials("search", runs, receivers, probes, changing.LAWS[law]))
         means = (np.mean(list(scores(cases, **settings)), axis=0) for settings in parts.values())
-        cells = (f"{m[0]:.0%} / {m[1]:.3f} / {m[4]:.2f}".rjust(22) for m in means)
-        row(f"{law}, {receivers} x {probes}", *cells)
+        cells = (f"{m[0]:.0%} ({m[1]:.3f}), {m[4]:.1f} s" for m in means)
+        yield f"{law}, {receivers} x {probes}", *cells
 
 
-PARTS = {part.__name__: part for part in (speed, em, links, queues, laws, search)}
+PARTS = {p.__name__: p for p in (speed, largest, fit, densities, links, queues, laws, search)}
+NEEDS = {"queues": "QUEUES", "laws": "RTT"}  # without its data, a table is only printed
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -225,5 +275,8 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=40)
     options = parser.parse_args()
     for part in options.parts or PARTS:
-        PARTS[part](options.runs)
-        print()
+        header, *rows = PARTS[part](options.runs)
+        if part in NEEDS and NEEDS[part] not in os.environ:
+            print(markdown(header, rows))
+        else:
+            write_table(f"tomography-{part}", header, rows)

@@ -107,13 +107,9 @@ def _search(
 
     fitness: Fitness
     if settings.fitness == "likelihood":
-        model = _pruned(evidence, seeds[0])
-        price = Price.learning(evidence)
-        if not settings.seeding:
-            model = refit(model, population[0])
-        fitness = Likelihood(model, price)
+        fitness = _likelihood(evidence, seeds[0], None if settings.seeding else population[0])
         if settings.seeding and settings.local_search:
-            restored = climb(fitness, model.tree, partial(restorations, seeds=seeds))
+            restored = climb(fitness, fitness.model.tree, partial(restorations, seeds=seeds))
             population = [restored, *seeds[1:]]
     else:
         fitness = Pairwise(binned(delays, settings)[0], settings, Price.cautious(evidence))
@@ -124,6 +120,12 @@ def _search(
         if isinstance(fitness, Pairwise):  # which makes no passes for the meter to count
             progress("Breeding trees", len(history), len(history) + settings.patience)
     return fitness, history
+
+
+def _likelihood(evidence: Evidence, seed: Tree, start: Tree | None) -> Likelihood:
+    """With its prior learned from the `seed`. In focus is the `start`, or else the pruned seed."""
+    model = _pruned(evidence, seed)
+    return Likelihood(refit(model, start) if start else model, Price.learning(evidence))
 
 
 def _first_model(evidence: Evidence, tree: Tree) -> Model:

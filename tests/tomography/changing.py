@@ -16,6 +16,27 @@ LAWS = {
 }
 
 
+def idle(rng, shape):
+    return rng.exponential(10, shape) * (rng.random(shape) < 0.1)
+
+
+def chain(rng, shape):
+    return rng.gamma(3, 1 / 3, shape)
+
+
+def uneven_chains(rng, shape):
+    return rng.gamma(rng.choice([1, 1, 1, 2, 2, 3], shape[1]), 1, shape)
+
+
+def mixed(rng, shape):
+    laws = [law(rng, shape) for law in (*LAWS.values(), chain)]
+    return np.choose(rng.integers(len(laws), size=shape[1]), laws)
+
+
+def under_common_load(rng, shape):
+    return rng.exponential(1, shape) * (1 + 0.8 * np.sin(np.linspace(0, 12, shape[0]))[:, None])
+
+
 def measured_law(folder):
     """Each link replays its own stretch of real round-trip times, scaled to a mean of 1."""
     files = sorted(folder.glob("*.csv"))
@@ -32,11 +53,11 @@ def measured_law(folder):
     return law
 
 
-def random_links(rng, receivers):
-    """The receivers below each link of a tree with fan-outs from 2 to 4, and the link's mean."""
+def random_links(rng, receivers, widest=4):
+    """The receivers below each link of a tree with fan-outs from 2 up, and the link's mean."""
     parent, leaves = [None], [0]
     while len(leaves) < receivers:
-        children = min(rng.integers(2, 5), receivers - len(leaves) + 1)
+        children = min(rng.integers(2, widest + 1), receivers - len(leaves) + 1)
         node = leaves.pop(rng.integers(len(leaves)))
         leaves += range(len(parent), len(parent) + children)
         parent += [node] * children

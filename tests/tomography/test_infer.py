@@ -1,4 +1,5 @@
 import io
+from collections import defaultdict
 from dataclasses import replace
 
 import networkx as nx
@@ -184,3 +185,16 @@ def test_masked_is_not_observed():
 def test_bad_input(values, options, message):
     with pytest.raises(p2psim.InputError, match=message):
         p2psim.infer_tree(values, **options)
+
+
+def test_progress_moves_through_the_search_and_the_links():
+    links = five_receivers([0, 1], [2, 3])
+    shares = defaultdict(list)
+
+    def progress(stage, done, total):
+        shares[stage].append(done / total)
+
+    delays = delays_through(np.random.default_rng(0), [(links, 300)])
+    p2psim.infer_tree(delays, progress=progress).periods[0].fit(progress)
+    for seen in shares["Searching for the tree"], shares["Fitting the links"]:
+        assert seen == sorted(seen) and len(set(seen)) > 10 and (seen[0], seen[-1]) == (0, 1)

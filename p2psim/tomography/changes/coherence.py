@@ -6,7 +6,7 @@ and level shifts hardly touch it, and no one delay counts for much. The source i
 receiver, whose delay is zero. Arrays of pairs follow the order of `np.triu_indices`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -108,11 +108,11 @@ class PairSums(NamedTuple):
         variance = np.maximum(1 - coherence, floor) ** 2 * (2 * coherence + 0.2) / coherence**2
         return np.asarray(self.counts * (self.counts >= FEWEST_SHARED) / variance)
 
-    def deviations(self, parts: "PairSums") -> Floats:
+    def deviations(self, parts: Iterable["PairSums"]) -> Iterator[Floats]:
         """What each of the parts of this total adds to the error of its distances."""
         counts = np.maximum(self.counts, 1)
-        expected = parts.counts * (self.sums / counts)
-        return np.asarray((expected - parts.sums) / (self.coherence * counts))
+        mean, weight = self.sums / counts, 1 / (self.coherence * counts)
+        return ((part.counts * mean - part.sums) * weight for part in parts)
 
     def rough_tree(self) -> Tree:
         """The binary tree that neighbour joining finds."""
@@ -175,7 +175,7 @@ class LinkLengths:
 def length_series(phases: Phases, total: PairSums, tree: Tree) -> Floats:
     """(blocks, links): how far each block pulls the length of each of the tree's links."""
     lengths = LinkLengths(tree.links, total.precision)
-    return np.concatenate([lengths(total.deviations(chunk)) for chunk in block_sums(phases)])
+    return np.concatenate([lengths(each) for each in total.deviations(block_sums(phases))])
 
 
 class Contrast(NamedTuple):
@@ -196,7 +196,7 @@ def contrast(sides: Sequence[PairSums], links: Sequence[Link]) -> Contrast:
     for side, batches in enumerate(sides):
         total, count = batches.total(), len(batches.sums)
         fit = LinkLengths(links, total.precision)
-        scatter = (fit(total.deviations(batches)) ** 2).sum(axis=0) * count / (count - 1)
+        scatter = (fit(*total.deviations([batches])) ** 2).sum(axis=0) * count / (count - 1)
         lengths[side], variance[side] = fit(total.distances), fit.variance
         excess[side] = scatter / fit.variance
     # A short side that happens to be steady must not seem precise, so it borrows from the other.

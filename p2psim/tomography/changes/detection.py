@@ -21,20 +21,17 @@ from p2psim.tomography.changes.coherence import (
     PairSums,
     batch_sums,
     contrast,
-    length_series,
     to_blocks,
     to_phases,
-    total_sums,
 )
+from p2psim.tomography.changes.screening import Screening
 from p2psim.tomography.changes.timing import (
-    LEAST_BLOCKS,
     Candidate,
     ChangePoint,
     confirmed,
-    find_steps,
     pinpoint,
 )
-from p2psim.tomography.tree import Link, Tree
+from p2psim.tomography.tree import Link, Tree, induced_link, induced_tree
 
 # In standard errors. The bars were set on simulated trees and on real round-trip series.
 ABSENT = 2.5  # a branch shorter than this may not be there
@@ -44,6 +41,7 @@ ITS_PARTNER = 2.5  # and then for the change in another link
 ONE_LINK = 3.8  # for a link whose delay changes
 PER_TRY = 0.35  # how every bar rises with the logarithm of the number of tries
 
+STAGE = "Looking for changes"
 LEAST_RATIO = 2.0  # a smaller change in a link's variance is not worth telling
 
 
@@ -66,21 +64,27 @@ class _Margins(NamedTuple):
 def find_tree_changes(delays: Floats, progress: Progress = no_progress) -> list[ChangePoint]:
     """The changes of tree in (probes, receivers) delays, in order."""
     blocks = to_blocks(delays)
-    steps = _steps(blocks) if delays.shape[1] >= 3 else []
-    judged = 0
+    if delays.shape[1] < 3:
+        return []
+    progress(STAGE, 0, 1)
+    screening, judged = Screening.of(blocks), 0
+    steps = screening.steps
 
     @cache
     def margins(candidate: Candidate) -> _Margins:
         nonlocal judged
-        progress("Looking for changes", judged := judged + 1, 3 * len(steps))
-        return _judge(blocks, candidate, _chance_gain(blocks, candidate, len(steps)))
+        progress(STAGE, judged := judged + 1, 3 * len(steps))
+        witnesses = screening.suspects(candidate)[1]
+        return _judge(
+            blocks[..., witnesses], candidate, _chance_gain(blocks, candidate, len(steps))
+        )
 
     # A change of tree is judged on all the probes around it, but timed away from any congestion.
     events = confirmed(steps, len(blocks), lambda candidate: max(margins(candidate)))
     moves = confirmed(
         [e.split for e in events], len(blocks), lambda candidate: margins(candidate).tree
     )
-    progress("Looking for changes", 1, 1)
+    progress(STAGE, 1, 1)
     splits = {move.split for move in moves}
     return [pinpoint(blocks, event) for event in events if event.split in splits]
 
@@ -89,30 +93,24 @@ def find_tree_changes(delays: Floats, progress: Progress = no_progress) -> list[
 def find_link_changes(delays: Floats, tree: Tree) -> list[LinkChange]:
     """The changes in links' variable delay, in order, for delays that all crossed `tree`."""
     blocks = to_blocks(delays)
-    steps = _steps(blocks, tree)
+    screening = Screening.of(blocks, tree)
 
-    def margins(candidate: Candidate) -> tuple[Floats, Floats]:
-        links = contrast(_sides(blocks, candidate), tree.links)
-        chance_gain = _chance_gain(blocks, candidate, len(steps))
-        return _link_margins(links, chance_gain), links.lengths[1] - links.lengths[0]
+    def margins(candidate: Candidate) -> dict[Link, tuple[float, bool]]:
+        """Each suspect link's margin, and whether its length rose."""
+        suspects, witnesses = screening.suspects(candidate)
+        seen = induced_tree(tree, witnesses).links
+        found = contrast(_sides(blocks[..., witnesses], candidate), seen)
+        by_row = _link_margins(found, _chance_gain(blocks, candidate, len(screening.steps)))
+        rose = found.lengths[1] > found.lengths[0]
+        rows = {link: seen.index(induced_link(link, witnesses)) for link in suspects}
+        return {link: (float(by_row[row]), bool(rose[row])) for link, row in rows.items()}
 
     changes = []
-    for candidate in confirmed(
-        steps, len(blocks), lambda candidate: float(margins(candidate)[0].max())
-    ):
+    for candidate in confirmed(screening.steps, len(blocks), lambda c: max(margins(c).values())[0]):
         row = pinpoint(blocks, candidate).row
-        for link, margin, rise in zip(tree.links, *margins(candidate), strict=True):
-            if margin > 0:
-                changes.append(LinkChange(row, link, bool(rise > 0)))
+        found = margins(candidate).items()
+        changes += [LinkChange(row, link, rose) for link, (margin, rose) in found if margin > 0]
     return changes
-
-
-def _steps(blocks: Blocks, tree: Tree | None = None) -> list[int]:
-    if len(blocks) < 2 * LEAST_BLOCKS:
-        return []
-    phases = to_phases(blocks)
-    total = total_sums(phases)
-    return find_steps(length_series(phases, total, tree or total.rough_tree()))
 
 
 def _chance_gain(blocks: Blocks, candidate: Candidate, candidates: int) -> float:

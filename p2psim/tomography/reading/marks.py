@@ -33,21 +33,22 @@ def _error_codes(delays: Floats) -> list[float]:
         positive = delays[(delays > 0) & (delays < np.inf)]
         if 2 * np.count_nonzero(positive % 1) > len(positive):
             found += values[values < 0].tolist()
+    low, negated = set(suspects.tolist()), set((-suspects[suspects > -10]).tolist())
     for column in delays.T if len(suspects) else ():
         finite = np.sort(column[np.isfinite(column)])
-        found += _far_below(finite, suspects)
+        found += _far_below(finite, low)
         # A clock that lags puts a mark above the delays, where a heavy tail lies far out too.
-        above = [-value for value in _far_below(-finite[::-1], -suspects[suspects > -10])]
+        above = [-value for value in _far_below(-finite[::-1], negated)]
         found += [value for value in above if (finite == value).sum() > 1]
     return found
 
 
-def _far_below(ordered: Floats, suspects: Floats) -> list[float]:
+def _far_below(ordered: Floats, suspects: set[float]) -> list[float]:
     """The few lowest values, if the gap above them is wider than the lower half of the rest."""
     distinct, firsts = np.unique(ordered, return_index=True)
     for marks in range(min(MOST_MARKS, len(distinct) - 2), 0, -1):
         rest = ordered[firsts[marks] :]
-        if len(rest) >= FEWEST_OTHERS and np.isin(distinct[:marks], suspects).all():
+        if len(rest) >= FEWEST_OTHERS and suspects.issuperset(distinct[:marks]):
             resolution = np.diff(distinct[marks:]).min()
             if rest[0] - distinct[marks - 1] > max(np.median(rest) - rest[0], 2.5 * resolution):
                 return list(distinct[:marks])

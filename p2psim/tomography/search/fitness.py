@@ -43,6 +43,7 @@ class Likelihood:
         self._price = price
         self._score = model.value - price(model.tree)
         self._comparisons: dict[_Key, Comparison] = {}
+        self._needless: set[_Key] = set()  # patches whose new branches fell well short
         self._rewirings: dict[frozenset[Link], Rewiring] = {}
 
     def score(self, tree: Tree) -> float:
@@ -60,9 +61,7 @@ class Likelihood:
         gain = compare_models(self.model, model).gain
         if gain > cost:
             self.model, self._score, self._rewirings = model, self._score + gain - cost, {}
-            # Every law has moved a little, so only the clear verdicts on patches still hold.
-            clear = max(3 * HOPELESS, HOPELESS / 2 - abs(gain))
-            self._comparisons = {k: c for k, c in self._comparisons.items() if c.gain < clear}
+            self._forget(rewiring, gain)
         else:
             self._comparisons[_key(rewiring)] = change._replace(gain=gain)
 
@@ -89,6 +88,22 @@ class Likelihood:
         change = self._compare(rewiring)
         return change._replace(gain=change.gain - price.change(rewiring))
 
+    def _forget(self, change: Rewiring, gain: float) -> None:
+        """Every law has moved a little, so only the clear verdicts on patches still hold.
+
+        Away from the change, so do those against new branches.
+        """
+        moved = {
+            link for _, fork in change.children.items() - change.before.items() for link in fork
+        }
+        self._needless = {key for key in self._needless if moved.isdisjoint(key[0])}
+        clear = max(3 * HOPELESS, HOPELESS / 2 - abs(gain))
+        self._comparisons = {
+            key: each
+            for key, each in self._comparisons.items()
+            if each.gain < clear or key in self._needless
+        }
+
     def _compare(self, rewiring: Rewiring) -> Comparison:
         key = _key(rewiring)
         if key not in self._comparisons:
@@ -96,6 +111,8 @@ class Likelihood:
             margin = HOPELESS / 3 if rewiring.only_adds else HOPELESS
             hopeless = self._price.change(rewiring) + margin
             self._comparisons[key] = compare_patch(self.model, rewiring, hopeless)
+            if rewiring.only_adds and self._comparisons[key].gain < hopeless:
+                self._needless.add(key)
         return self._comparisons[key]
 
     def _rewiring(self, tree: Tree) -> Rewiring:

@@ -161,3 +161,16 @@ def test_the_unit_does_not_matter():
 def test_odd_delays_raise_no_alarm(spoil):
     rng = np.random.default_rng(2)
     assert find_tree_changes(spoil(delays_through(rng, [(random_links(rng, 6), 600)]))) == []
+
+
+def test_a_large_tree_is_judged_by_a_few_witnesses(monkeypatch):
+    monkeypatch.setattr("p2psim.tomography.changes.screening.MOST_WITNESSES", 24)
+    for rng in generators(3):
+        links = random_links(rng, 48)
+        rerouted = delays_through(rng, [(links, 1000), (moved(rng, links), 1000)])
+        assert [change.row for change in find_tree_changes(rerouted)] == [
+            pytest.approx(1000, abs=50)
+        ]
+        slow = links[rng.integers(len(links))][0]
+        slowed = delays_through(rng, [(links, 1000), (congested(links, slow), 1000)])
+        assert [c.link for c in find_link_changes(slowed, tree_of(links))] == [link_of(slow)]

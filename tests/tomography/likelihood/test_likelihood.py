@@ -1,14 +1,24 @@
 import numpy as np
 import pytest
 
-from p2psim.tomography.likelihood.laws import LOCATION, LOSS, SCALE, TILT, WEIGHTS, queueing_shapes
+from p2psim.tomography.likelihood.curvature import inverse_information
+from p2psim.tomography.likelihood.grid import on_grid
+from p2psim.tomography.likelihood.laws import (
+    LOCATION,
+    LOSS,
+    PARAMETERS,
+    SCALE,
+    TILT,
+    WEIGHTS,
+    queueing_shapes,
+)
 from p2psim.tomography.likelihood.model import first_model, refit
 from p2psim.tomography.likelihood.newton import Problem, evaluate
-from p2psim.tomography.likelihood.patches import compare_models, refit_patch
-from p2psim.tomography.preparing.evidence import tree_evidence
+from p2psim.tomography.likelihood.patches import compare_models, compare_patch, refit_patch
+from p2psim.tomography.preparing.evidence import link_evidence, tree_evidence
 from p2psim.tomography.rewiring import Rewiring
 from p2psim.tomography.tree import Tree, link_of
-from tests.tomography.changing import delays_through, five_receivers
+from tests.tomography.changing import LAWS, chain, delays_through, five_receivers
 
 TREE = Tree.from_links(5, [link_of([0, 1]), link_of([2, 3])])
 
@@ -54,3 +64,39 @@ def test_a_patch_scores_a_tree_as_a_whole_fit_does(branches):
     local = refit_patch(model, Rewiring.of(TREE, TREE.branches ^ other.branches), -np.inf)
     whole = compare_models(model, refit(model, other, local.laws))
     assert local.gain == pytest.approx(whole.gain, rel=0.2, abs=2)
+
+
+def test_a_preview_tells_what_all_the_probes_would():
+    model = fitted(five(2500, loss=0.01))
+    rewiring = Rewiring.of(TREE, frozenset([link_of([0, 1]), link_of([0, 4])]))
+    preview, exact = compare_patch(model, rewiring, -10), refit_patch(model, rewiring, -10)
+    assert preview.gain != exact.gain
+    assert preview[:2] == pytest.approx(exact[:2], rel=0.3)
+
+
+def test_shapes_get_leeway_only_where_links_differ():
+    def half_are_chains(rng, shape):
+        return np.where(np.arange(shape[1]) % 2, chain(rng, shape), LAWS["queue"](rng, shape))
+
+    alike, unlike = fitted(five(1000)), fitted(five(1000, law=half_are_chains))
+    assert alike.prior.spread[TILT] < 0.5 < 1 < unlike.prior.spread[TILT]
+
+
+@pytest.mark.parametrize("probes", [20, 200])
+def test_dividing_by_the_curvature_against_a_dense_solution(probes):
+    rng, trust = np.random.default_rng(0), probes / (probes + 3)
+    slopes = rng.normal(size=(probes, 3, PARAMETERS)).astype(np.float32)
+    diagonal, gradients = rng.uniform(1, 2, (3, PARAMETERS)), rng.normal(size=(2, 3, PARAMETERS))
+    diagonal[-1, LOCATION] = 1e12  # as the typical law's is
+    flat = slopes.reshape(probes, -1)
+    shrinking = trust + (1 - trust) * np.kron(np.eye(3), np.ones((PARAMETERS, PARAMETERS)))
+    dense = flat.T @ flat * shrinking + np.diag(diagonal.ravel())
+    found = inverse_information(slopes, diagonal)(gradients).reshape(2, -1)
+    assert found == pytest.approx(np.linalg.solve(dense, gradients.reshape(2, -1).T).T, abs=1e-3)
+
+
+def test_a_pilot_has_a_delay_of_every_receiver():
+    delays = np.random.default_rng(0).random((40_000, 4))
+    delays[np.arange(40_000) != 7, 0] = np.nan
+    pilot = on_grid(link_evidence(delays), 0.1).pilot()
+    assert pilot.delays.shape[1] < 15_000 and np.isfinite(pilot.delays).any(axis=1).all()

@@ -7,7 +7,15 @@ import pytest
 from skbio import TreeNode
 
 import p2psim
-from tests.tomography.changing import LAWS, delays_through, five_receivers
+from p2psim.tomography.links.intervals import common_load
+from tests.tomography.changing import (
+    LAWS,
+    chain,
+    delays_through,
+    five_receivers,
+    idle,
+    under_common_load,
+)
 
 LINKS, TREE = five_receivers([0, 1], [2, 3]), "((0,1),(2,3),4);"
 NAMES = [" + ".join(map(str, sorted(below))) for below, _ in LINKS]
@@ -44,15 +52,9 @@ def test_real_queues(stem):
     assert not result.notes
 
 
-def idle(rng, shape):
-    return rng.exponential(10, shape) * (rng.random(shape) < 0.1)
-
-
-def chain(rng, shape):
-    return rng.gamma(3, 1 / 3, shape)
-
-
-@pytest.mark.parametrize("law", [LAWS["exponential"], LAWS["correlated"], idle, chain])
+@pytest.mark.parametrize(
+    "law", [LAWS["exponential"], LAWS["correlated"], idle, chain, under_common_load]
+)
 def test_intervals_of_means_cover_the_truth(law):
     sample = 5 * law(np.random.default_rng(0), (200_000, 1))
     true = sample.mean() - np.quantile(sample, 1 / 600)
@@ -60,6 +62,12 @@ def test_intervals_of_means_cover_the_truth(law):
     low, high = (np.array([table[end] for table in tables]) for end in ("mean_low", "mean_high"))
     assert np.mean((low < true) & (true < high)) >= 0.87
     assert np.median(high - low) < true
+
+
+def test_a_common_load_is_its_squared_relative_swing():
+    rng = np.random.default_rng(0)
+    assert common_load(under_common_load(rng, (4000, 8)).T) == pytest.approx(0.8**2 / 2, abs=0.04)
+    assert common_load(LAWS["correlated"](rng, (4000, 8)).T) < 0.02
 
 
 @pytest.mark.parametrize("burst", [1, 10])
