@@ -125,11 +125,13 @@ def _splits(tree: Tree, affinity: Floats) -> Iterator[Tree]:
 
 def _destinations(tree: Tree, affinity: Floats) -> Iterator[tuple[Link, Link]]:
     rows = {link: row for row, link in enumerate(tree.links)}
-    for children in tree.children.values():
+    for router, children in tree.children.items():
         yield from _sibling_pairs(children, affinity, rows)
+        # A child that forks off before the others has less of what they share.
+        aloof = sorted(children, key=lambda link: affinity[rows[router], rows[link]])
+        yield from ((link, router) for link in (aloof if len(aloof) <= NARROW else aloof[:FEW]))
     for moved, parent in tree.parent.items():
         liking = affinity[rows[moved]]
-        yield moved, parent
         if parent != tree.root:
             yield moved, tree.parent[parent]
             uncles = (link for link in tree.children[tree.parent[parent]] if link != parent)
@@ -156,7 +158,8 @@ def _sibling_pairs(
     usual = np.median(among)  # below zero, as each is measured from the mean of all
     np.fill_diagonal(among, -np.inf)
     best = among.max(axis=1)
-    least = min(usual + LEAST_AFFINITY, np.sort(best)[-FEW])
+    by_chance = np.sqrt(2 * np.log(among.size / 2))
+    least = min(usual + by_chance, np.sort(best)[-FEW])
     favourites = zip(children, among.argmax(axis=1), best, strict=True)
     return [
         (child, children[other])

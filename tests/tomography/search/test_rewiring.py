@@ -32,3 +32,5 @@ def test_a_wide_fork_has_few_neighbours_but_the_likely_one():
     hints[:, [5, 9]] += hints[:, 40:]
     found = list(neighbours(Tree(40), hints[:, :40]))
     assert len(found) < 12 and Tree.from_links(40, [link_of([5, 9])]) in found
+    hints[:, 1:40] += hints[:, 40:]
+    assert Tree.from_links(40, [link_of(range(1, 40))]) in neighbours(Tree(40), hints[:, :40])
