@@ -9,6 +9,7 @@ import numba
 from numba.extending import register_jitable
 
 from p2psim.core.kernel_cache import cache_folder, source_digest
+from p2psim.core.kernel_loading import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,12 +53,15 @@ def subroutine(function: Function) -> Function:
 
 def cached_in(folder: Path | None, function: Function, **options: Any) -> Function:
     """Compile on first use with Numba's `options`, and cache in `folder` if there is one."""
-    # Numba chooses a function's cache when it is decorated, so others' functions are unaffected.
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        return cast(Function, numba.njit(cache=folder is not None, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = usual
+    compiled = numba.njit(**options)(function)
+    if folder is not None and not numba.config.DISABLE_JIT:
+        # A cache finds its folder as it is made, so others' functions are unaffected.
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled._cache = KernelCache(function)
+        finally:
+            numba.config.CACHE_DIR = usual
+    return cast(Function, compiled)
 
 
 def _our_kernel(function: Function, **options: Any) -> Function:

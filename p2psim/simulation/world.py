@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from simpy import Environment, Event
 
+from p2psim.core.arrays import Bools
 from p2psim.core.progress import Progress
 from p2psim.core.units import SECOND
 from p2psim.simulation.clock import LINKS_CHANGE, Alarm
@@ -19,8 +20,9 @@ from p2psim.simulation.network.queues import Queues
 from p2psim.simulation.network.tables import network_tables
 from p2psim.simulation.overlay.gossip import Overlay
 from p2psim.simulation.part import Findings, Part
+from p2psim.simulation.presence import Presence
 from p2psim.simulation.settings import MessageLogSettings, OverlaySettings
-from p2psim.traces.intervals import lengths, rows
+from p2psim.traces.intervals import lengths
 from p2psim.traces.trace import Trace
 
 Process: TypeAlias = Generator[Event, Any, Any]
@@ -54,12 +56,8 @@ class World(Part):
         }
         self.splits: Splits = {way: splits[way] for way in split_by}
 
-        # The same bytes twice: quick to read singly from Python, and as an array for kernels.
-        self.is_online = bytearray(trace.peers) + b"\1"
-        self.online = np.frombuffer(self.is_online, np.bool_)[:-1]
-        peer, start, _ = rows(trace.up)
-        self.online[peer[start == 0]] = True
-        self._time_online = 0  # the times of leaving, less the times of joining
+        self.presence = Presence(trace)
+        self.is_online = self.presence.flags
 
         self.engine = Engine(self.env, trace, self.routes, self.queues)
         self.engine.share(regions=self.network.region_of.astype(np.int32))
@@ -71,25 +69,19 @@ class World(Part):
     def now(self) -> int:
         return self.env.now  # type: ignore[return-value]
 
-    def join(self, peer: int, now: int) -> None:
-        self.is_online[peer] = True
-        self._time_online -= now
-
-    def leave(self, peer: int, now: int) -> None:
-        self.is_online[peer] = False
-        self._time_online += now
+    @property
+    def online(self) -> Bools:
+        """(peers,). It changes as the clock moves on."""
+        return self.presence.at(self.now)
 
     def retrace(self, trace: Trace) -> None:
         """Replace the trace by one that differs only from now on. The engine must be caught up."""
         self.trace = trace
+        self.presence.retrace(trace, self.now)
         passed = edges_passed(trace, self.now)
         leaves_at = np.append(trace.up.edges, 0)[trace.up.offsets[:-1] + passed]
         self.queues.retrace(trace, self.now, np.where(passed % 2, leaves_at, self.now))
         self.engine.retrace(trace)
-
-    def time_online(self) -> int:
-        """All peers' time online so far."""
-        return self._time_online + self.now * int(self.online.sum())
 
     def log_of(self, label: str, kinds: list[str]) -> ProtocolLog | None:
         """A protocol's part of the message log, if it has one."""
@@ -103,7 +95,7 @@ class World(Part):
         trace = self.trace
         observed = trace.peers * trace.span - sum(lengths(trace.unknown).tolist())
         findings.metrics["churn.peers"] = trace.peers
-        findings.metrics["churn.availability"] = self.time_online() / observed
+        findings.metrics["churn.availability"] = sum(lengths(trace.up).tolist()) / observed
         times = np.array([self.end * index // _ONLINE_POINTS for index in range(_ONLINE_POINTS)])
         online = {"time": times / SECOND, "peers": trace.online_count(times)}
         findings.tables |= {"online": pd.DataFrame(online), **network_tables(self.network)}

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import p2psim
-from p2psim.traces.intervals import lengths
 from tests.simulation.builders import random_sessions, simulation_of, trace_of
 
 SCENARIO = {
@@ -51,14 +50,17 @@ def test_messages_in_flight_at_the_end_are_counted():
     assert slow["overlay.in_flight"] == slow["overlay.messages"] - slow["overlay.delivered"] > 200
 
 
-def test_peers_follow_the_trace_exactly():
+def idle(peer):
+    yield peer.sleep(1)
+
+
+@pytest.mark.parametrize("protocols", [{}, {"idle": {"code": idle}}], ids=["in bulk", "processes"])
+def test_peers_follow_the_trace_exactly(protocols):
     trace = trace_of(random_sessions(3, peers=40, duration=1000, mean=7), 1000)
-    world = simulation_of(trace).world
+    world = simulation_of(trace, protocols=protocols).world
     for second, expected in enumerate(trace.sample(1).T):
         world.env.run(second * 10**9 + 1)
         assert np.array_equal(world.online, expected)
-    world.env.run(trace.span)
-    assert world.time_online() == lengths(trace.up).sum()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")

@@ -22,7 +22,6 @@ from p2psim.simulation.engine import loop
 from p2psim.simulation.engine.addresses import address_of, aligned_bytes, compiled_address
 from p2psim.simulation.engine.changes import changes_from, changes_of
 from p2psim.simulation.engine.failures import take_failed_lines
-from p2psim.simulation.engine.linking import link_services
 from p2psim.simulation.engine.pool import pool_bytes, whole_cells
 from p2psim.simulation.engine.queue import prepare_queue
 from p2psim.simulation.engine.records import (
@@ -124,7 +123,6 @@ class Engine:
         self._tenants[tenant.address] = tenant
         self.record["protocols"][number] = tenant.address
         self.record["listeners"] += hears_churn
-        link_services()
         loop.run(self.address, 0, 0, 0)  # so that compiling happens here, where Ctrl-C can stop it
         return number
 
@@ -232,7 +230,6 @@ class Engine:
     def _load_journeys(self, _: float = 0.0) -> float:
         from p2psim.simulation.engine import journeys
 
-        link_services()
         for name, kernel in ("begin_journey", journeys.begin), ("step_journey", journeys.take_step):
             self.record[name] = compiled_address(kernel, (int64, int64))
         return 0.0

@@ -15,6 +15,7 @@ from numba.extending import lower_builtin, type_callable
 
 from p2psim.core.arrays import Ints
 from p2psim.core.errors import InputError
+from p2psim.core.kernel_loading import LINKERS
 from p2psim.simulation.engine.addresses import address_of
 
 _SYMBOL = "p2psim.failure"
@@ -41,10 +42,12 @@ def fail(message: str, *values: float) -> NoReturn:
 
 @cache
 def failure_record() -> Ints:
-    """The array. This must have been called before any code that can fail is loaded."""
     record = np.zeros(_FIRST_VALUE + _VALUES, np.int64)
     llvmlite.binding.add_symbol(_SYMBOL, address_of(record))
     return record
+
+
+LINKERS[_SYMBOL] = failure_record
 
 
 def take_failed_lines() -> list[int]:

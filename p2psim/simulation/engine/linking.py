@@ -1,12 +1,12 @@
 """Lets handlers call the engine's kernels, from Python or from compiled code.
 
 Numba would copy a kernel into every function that calls it, and optimise it there again. A service
-is instead linked by name when the handlers are loaded, so a protocol compiles in a few seconds.
+is instead linked by name when code that calls it is compiled or loaded. So a protocol compiles in a
+few seconds, and a run never compiles a service that it does not use.
 """
 
 import inspect
 import numbers
-from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, cast
 
@@ -14,13 +14,15 @@ import llvmlite.binding
 import numpy as np
 from numba import types
 from numba.core import cgutils
+from numba.core.compiler import Flags
 from numba.core.errors import TypingError
+from numba.core.targetconfig import ConfigStack
 from numba.extending import lower_builtin, type_callable
 
 from p2psim.core.errors import InputError
 from p2psim.core.jit import Function, no_alloc_kernel
+from p2psim.core.kernel_loading import LINKERS
 from p2psim.simulation.engine.addresses import compiled_address, emit_call
-from p2psim.simulation.engine.failures import failure_record
 
 _NUMBA_TYPES = {int: types.int64, float: types.float64, None: types.none}
 _ACCEPTED = {
@@ -35,8 +37,6 @@ _ACCEPTED_TYPES = {
 }
 _WORDS = {int: "a whole number", float: "a number"}
 _MARK = "\N{REFERENCE MARK}"
-
-_LINKERS: list[Callable[[], None]] = []
 
 
 class NotCompilable(TypingError):  # type: ignore[misc]
@@ -62,13 +62,6 @@ def is_type_of(kind: type, given: Any) -> bool:
     )
 
 
-def link_services() -> None:
-    """Compile all services, or read them from the cache. Handlers can be loaded after this."""
-    failure_record()
-    for link in _LINKERS:  # each is defined, and so linked, after those that it calls
-        link()
-
-
 def service(function: Function) -> Function:
     """A kernel whose parameters and result are annotated as `int` or `float`."""
     declared = inspect.signature(function)
@@ -78,10 +71,12 @@ def service(function: Function) -> Function:
     )
     kernel, symbol = no_alloc_kernel(function), f"p2psim.{function.__name__}"
 
-    @_LINKERS.append
     @cache
     def link() -> None:
-        llvmlite.binding.add_symbol(symbol, compiled_address(kernel, signature.args))
+        with ConfigStack().enter(Flags()):  # or it would inherit the options of its first caller
+            llvmlite.binding.add_symbol(symbol, compiled_address(kernel, signature.args))
+
+    LINKERS[symbol] = link
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
@@ -97,6 +92,7 @@ def service(function: Function) -> Function:
         return signature
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        link()
         kind = context.call_conv.get_function_type(signature.return_type, signature.args)
         callee = cgutils.get_or_insert_function(builder.module, kind, symbol)
         return emit_call(context, builder, callee, signature, arguments)

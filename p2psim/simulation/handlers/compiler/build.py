@@ -32,10 +32,7 @@ _LOADED: dict[str, tuple[Any, int]] = {}
 
 
 def compile_handlers(definition: Definition, title: str) -> int:
-    """The address of a function of the protocol, the row, the peer, the kind and the envelope.
-
-    The engine's services must have been linked.
-    """
+    """The address of a function of the protocol, the row, the peer, the kind and the envelope."""
     digest = handlers_digest(definition)
     if digest not in _LOADED:
         switch = _switch(definition, digest, title)
