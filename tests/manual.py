@@ -22,7 +22,6 @@ from typing import NamedTuple
 from typer.testing import CliRunner
 
 from p2psim.cli.app import app
-from p2psim.core.progress import COMPILING
 
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```\n', re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -73,7 +72,7 @@ def _command(line):
     # In this process, as starting Python and loading the kernels anew would take most of the time.
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.output
-    return result.output.replace(f"{COMPILING}\n", "")
+    return re.sub(r"(?m)^Compiling\b.*\n", "", result.output)
 
 
 def main(page, fill=False):

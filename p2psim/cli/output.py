@@ -1,11 +1,10 @@
 """Results go to standard output; progress and messages go to standard error."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
-from p2psim.core.progress import COMPILING, Progress
+from p2psim.core.progress import Progress
 from p2psim.core.time_left import TimeLeft
 
 
@@ -43,6 +42,8 @@ def progress_bars() -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
+    from p2psim.core.compiling import on_compiling
+
     console = Console(stderr=True)
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
@@ -63,24 +64,14 @@ def progress_bars() -> Iterator[Progress]:
         bars.update(tasks[stage], completed=done, total=total)
         time_left(stage, done, total)
 
-    with bars, _announce_compiling(time_left.forget):
+    announced: set[str] = set()
+
+    def announce(part: str) -> None:
+        if part not in announced:
+            say(
+                f"Compiling {part}." + ("" if announced else " Later runs will find it in a cache.")
+            )
+            announced.add(part)
+
+    with bars, on_compiling(announce, time_left.forget):
         yield show
-
-
-@contextmanager
-def _announce_compiling(after: Callable[[], None]) -> Iterator[None]:
-    from numba.core import event
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        said = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                say(COMPILING)
-
-        def on_end(self, _: Any) -> None:
-            after()
-
-    with event.install_listener("numba:compile", Announcer()):
-        yield

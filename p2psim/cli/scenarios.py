@@ -57,7 +57,9 @@ def run(
     from p2psim.experiments.run import SingleRun
 
     job = SingleRun(scenario, overrides)
-    with progress_bars() as progress:
+    from p2psim.experiments.compile_ahead import compiling_ahead  # slow, so after the checks
+
+    with progress_bars() as progress, compiling_ahead(job.scenario):
         results = job.save_to(out, progress)
     if job.scenario.sweep is not None:
         say("This was one run. `p2psim sweep` runs the scenario's sweep.")

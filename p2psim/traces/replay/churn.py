@@ -9,7 +9,6 @@ from p2psim.core.options import OptionError, as_key, options_spelt
 from p2psim.core.streams import stream
 from p2psim.core.units import SECOND, describe_duration, format_duration, nanoseconds
 from p2psim.formats.textfile import checksum
-from p2psim.traces.formats.read import read_with
 from p2psim.traces.pitfalls import SYNTHETIC_NOTE, peer_pitfalls, recording_pitfalls
 from p2psim.traces.public import locate
 from p2psim.traces.replay.jitter import jittered, sampling_period
@@ -41,6 +40,8 @@ def load_churn(
     if isinstance(settings.trace, Trace):
         whole, digest = settings.trace, settings.trace.checksum
     else:
+        from p2psim.traces.formats.read import read_with  # which a synthetic run need not load
+
         path = locate(settings.trace)
         with options_spelt(as_key("churn.read")):
             whole, digest = read_with(path, settings.read or ReadOptions()), checksum(path)
