@@ -12,7 +12,6 @@ from contextlib import contextmanager
 
 import numpy as np
 
-import p2psim
 from p2psim.core.compiling import PROTOCOL, on_compiling
 from p2psim.prediction.settings import BUILT_IN
 from p2psim.scenario.model import Scenario
@@ -54,11 +53,15 @@ def _start(jobs: list[str]) -> "subprocess.Popen[bytes]":
 def _do(job: str) -> None:
     random = np.random.default_rng(0)
     if job == _TOMOGRAPHY:
+        from p2psim.tomography.infer import infer_tree
+
         delays = random.exponential(size=(60, 4)) + random.exponential(size=(60, 2)).repeat(2, 1)
         delays[::9, 0] = np.inf
-        p2psim.infer_tree(delays)
+        infer_tree(delays)
     else:
-        p2psim.forecast(random.integers(2, size=(4, 100)), predictor=job, neighbours=2)
+        from p2psim.prediction.forecast import forecast
+
+        forecast(random.integers(2, size=(4, 100)), predictor=job, neighbours=2)
 
 
 if __name__ == "__main__":
