@@ -55,21 +55,18 @@ def speed() -> None:
     """Whole commands, with their reports, once the protocol is compiled."""
     run("gossipsub.yaml", "churn.peers=100")
     rows = []
-    for scenario, peers, rounds, target in (
-        ("gossipsub.yaml", 1000, 3, "5 s, 500 MB"),
-        ("ethereum.yaml", 10_000, 1, ""),
-        ("gossipsub.yaml", 100_000, 1, "120 s, 4,000 MB"),
+    for scenario, peers, rounds in (
+        ("gossipsub.yaml", 1000, 3),
+        ("ethereum.yaml", 10_000, 1),
+        ("gossipsub.yaml", 100_000, 1),
     ):
         runs = [run(scenario, f"churn.peers={peers}") for _ in range(rounds)]
         cost, messages = (
             median([cost for cost, _ in runs]),
             runs[0][1]["metrics"]["blocks.messages"],
         )
-        figures = f"{cost.seconds:.1f} s", f"{cost.megabytes:,.0f} MB"
-        rows.append((f"`{scenario}`", f"{peers:,}", f"{messages:,}", *figures, target))
-    write_table(
-        "gossipsub-speed", ("scenario", "peers", "messages", "time", "memory", "target"), rows
-    )
+        rows.append((f"`{scenario}`", f"{peers:,}", f"{messages:,}", *cost.cells()))
+    write_table("gossipsub-speed", ("scenario", "peers", "messages", "time", "peak memory"), rows)
 
 
 def comparisons() -> Iterator[Row]:
