@@ -65,7 +65,7 @@ ENTRIES = [
         "lookups",
         "Parallel requests in a DHT",
         "Kademlia's lookup as a SimPy protocol, with `alpha` requests in flight.",
-        "sweep lookups.yaml sweep.repeats=10",
+        "sweep lookups.yaml",
         short={"latency": "*dht.latency*", "requests": "dht.requests-*"},
     ),
     Entry(

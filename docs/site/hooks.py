@@ -11,6 +11,7 @@ from mkdocs.structure.files import File, Files, InclusionLevel
 ROOT = Path(__file__).resolve().parents[2]
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)")
 MATHS = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+CELL = re.compile(r"<td.*?</td>")
 SERVED_AS_THEY_ARE = {".md", ".png", ".svg", ".csv", ".css"}
 
 
@@ -53,6 +54,7 @@ def _targets(page):
 
 def on_page_content(content, **_):
     """Formulas become MathML, which browsers draw without a script."""
+    content = CELL.sub(lambda cell: cell[0].replace("\\|", "|"), content)  # as Git hosts do
     return MATHS.sub(_mathml, content)
 
 

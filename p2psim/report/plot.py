@@ -21,6 +21,7 @@ class Plot:
 
     title: str
     caption: str
+    """Says what the lines and bands are, and what is held fixed."""
     figure: Figure = field(repr=False)
     table: pd.DataFrame = field(repr=False)
     """The numbers that are drawn, in seconds, bytes and shares."""

@@ -15,10 +15,12 @@ class Results:
     """Metrics and tidy tables. Each table is also an attribute, such as `results.online`."""
 
     kind: Literal["run", "sweep", "predict", "infer", "trace"]
+    """The command that made them."""
     name: str
     metrics: dict[str, float] = field(default_factory=dict)
     """Finite numbers by dotted name. A metric that is undefined is absent."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+    """By name. Each is saved as a CSV file."""
     texts: dict[str, str] = field(default_factory=dict, repr=False)
     """Other files by name, such as `scenario.yaml` and `tree.newick`."""
     notes: list[str] = field(default_factory=list)
@@ -28,6 +30,7 @@ class Results:
     provenance: dict[str, Any] = field(default_factory=dict, repr=False)
     """Versions, checksums and timings: all that may differ between equal runs."""
     folder: Path | None = None
+    """Where they are saved, if anywhere."""
 
     @property
     def metric_units(self) -> dict[str, str]:
