@@ -1,31 +1,29 @@
 """Who is online, as the SimPy world sees it."""
 
+from bisect import bisect_right
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from p2psim.core.arrays import Bools
-from p2psim.simulation.engine.changes import changes_from, changes_of
-from p2psim.traces.trace import Trace
 
 
 class Presence:
     """Peers' processes keep the flags. Without those, they are read off the trace when asked."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, peers: int, changes: NDArray[Any]) -> None:
         # The same bytes twice: quick to read singly from Python, and as an array for kernels.
-        self.flags = bytearray(trace.peers) + b"\1"
+        self.flags = bytearray(peers) + b"\1"
         """By host. The prober is always on."""
         self._online = np.frombuffer(self.flags, np.bool_)[:-1]
-        self._ahead: Any = None  # the changes that are put off, as their times and their peers
-        self._put_off(changes_of(trace))
+        self._ahead: NDArray[Any] | None = changes  # those that are put off
 
     def at(self, now: int) -> Bools:
         if self._ahead is not None:
-            times, peers = self._ahead
-            passed = np.searchsorted(times, now, "right")
-            np.logical_xor.at(self._online, peers[:passed], True)
-            self._ahead = times[passed:], peers[passed:]
+            passed = bisect_right(self._ahead["time"], now)  # NumPy's search would copy the column
+            np.logical_xor.at(self._online, self._ahead["peer"][:passed], True)
+            self._ahead = self._ahead[passed:]
         return self._online
 
     def leave_to_processes(self) -> None:
@@ -33,9 +31,6 @@ class Presence:
         self.at(0)
         self._ahead = None
 
-    def retrace(self, trace: Trace, now: int) -> None:
+    def retrace(self, changes: NDArray[Any]) -> None:
         if self._ahead is not None:
-            self._put_off(changes_from(trace, now, self.at(now)))
-
-    def _put_off(self, changes: Any) -> None:
-        self._ahead = changes["time"].copy(), changes["peer"].copy()
+            self._ahead = changes

@@ -11,7 +11,7 @@ from p2psim.core.arrays import Bools
 from p2psim.core.progress import Progress
 from p2psim.core.units import SECOND
 from p2psim.simulation.clock import LINKS_CHANGE, Alarm
-from p2psim.simulation.engine.changes import edges_passed
+from p2psim.simulation.engine.changes import changes_from, changes_of, edges_passed
 from p2psim.simulation.engine.engine import Engine
 from p2psim.simulation.measuring.message_log import MessageLog, ProtocolLog
 from p2psim.simulation.measuring.peer_groups import Splits
@@ -56,10 +56,11 @@ class World(Part):
         }
         self.splits: Splits = {way: splits[way] for way in split_by}
 
-        self.presence = Presence(trace)
+        changes = changes_of(trace)
+        self.presence = Presence(trace.peers, changes)
         self.is_online = self.presence.flags
 
-        self.engine = Engine(self.env, trace, self.routes, self.queues)
+        self.engine = Engine(self.env, trace, changes, self.routes, self.queues)
         self.engine.share(regions=self.network.region_of.astype(np.int32))
         self.engine.record["warmup"] = warmup
         self.overlay = Overlay(self, overlay)
@@ -77,11 +78,12 @@ class World(Part):
     def retrace(self, trace: Trace) -> None:
         """Replace the trace by one that differs only from now on. The engine must be caught up."""
         self.trace = trace
-        self.presence.retrace(trace, self.now)
+        changes = changes_from(trace, self.now, self.online)
+        self.presence.retrace(changes)
         passed = edges_passed(trace, self.now)
         leaves_at = np.append(trace.up.edges, 0)[trace.up.offsets[:-1] + passed]
         self.queues.retrace(trace, self.now, np.where(passed % 2, leaves_at, self.now))
-        self.engine.retrace(trace)
+        self.engine.retrace(trace, changes)
 
     def log_of(self, label: str, kinds: list[str]) -> ProtocolLog | None:
         """A protocol's part of the message log, if it has one."""

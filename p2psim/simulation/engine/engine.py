@@ -20,7 +20,6 @@ from p2psim.core.units import SECOND
 from p2psim.simulation.clock import END_OF_INSTANT, Alarm
 from p2psim.simulation.engine import loop
 from p2psim.simulation.engine.addresses import address_of, aligned_bytes, compiled_address
-from p2psim.simulation.engine.changes import changes_from, changes_of
 from p2psim.simulation.engine.failures import take_failed_lines
 from p2psim.simulation.engine.pool import pool_bytes, whole_cells
 from p2psim.simulation.engine.queue import prepare_queue
@@ -62,7 +61,9 @@ class Tenant(Protocol):
 
 
 class Engine:
-    def __init__(self, env: Environment, trace: Trace, routes: Routes, queues: Queues) -> None:
+    def __init__(
+        self, env: Environment, trace: Trace, changes: NDArray[Any], routes: Routes, queues: Queues
+    ) -> None:
         if trace.peers > MAX_PEERS:
             raise InputError(f"{trace.peers:,} peers are past the limit of {MAX_PEERS:,}")
         self._env, self._end, self._queues = env, trace.span, queues
@@ -81,7 +82,7 @@ class Engine:
             hosts=np.zeros(trace.peers + 1, ROW),
             edges=np.ascontiguousarray(trace.up.edges, np.int64),
             members=np.zeros(trace.peers, MEMBER),
-            changes=changes_of(trace),
+            changes=changes,
             connections=np.zeros(buckets, np.int64),
         )
         self._arrays["hosts"]["session"][-1] = 1  # the prober is always on
@@ -143,11 +144,9 @@ class Engine:
         self.catch_up(joins=False)
         self._use_routes(routes)
 
-    def retrace(self, trace: Trace) -> None:
+    def retrace(self, trace: Trace, changes: NDArray[Any]) -> None:
         """Follow a trace that differs only from this instant on, to which it is caught up."""
-        online = self._arrays["hosts"]["session"][:-1] % 2 == 1
-        edges = np.ascontiguousarray(trace.up.edges, np.int64)
-        self.share(edges=edges, changes=changes_from(trace, self.now, online))
+        self.share(edges=np.ascontiguousarray(trace.up.edges, np.int64), changes=changes)
         self.record["changed"] = self.record["announced"] = 0
         if self._tenants or self._queues.exist:
             self._run()

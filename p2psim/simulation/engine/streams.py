@@ -8,13 +8,18 @@ from p2psim.core.arrays import Ints
 from p2psim.core.draws import draw_number, first_counter
 from p2psim.core.jit import no_alloc_kernel
 
+_NAMES_AT_ONCE = 4096  # generated names are spelt out only when read, and take memory then
+
 
 def first_counters(seed: int, label: str, names: Sequence[str]) -> Ints:
     """(peers,): where each peer's stream for the protocol starts."""
-    spelt = names[:]
-    letters = np.frombuffer("".join(spelt).encode("utf-32-le", "surrogatepass"), np.uint32)
-    counters = np.fromiter(map(len, spelt), np.int64, len(spelt))
-    _hash_names(counters, letters, first_counter(seed, label, "peers"))
+    counters, key = np.empty(len(names), np.int64), first_counter(seed, label, "peers")
+    for first in range(0, len(names), _NAMES_AT_ONCE):
+        chunk = slice(first, first + _NAMES_AT_ONCE)
+        spelt, own = names[chunk], counters[chunk]
+        letters = np.frombuffer("".join(spelt).encode("utf-32-le", "surrogatepass"), np.uint32)
+        own[:] = [len(name) for name in spelt]
+        _hash_names(own, letters, key)
     return counters
 
 

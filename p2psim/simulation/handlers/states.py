@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
@@ -58,7 +59,13 @@ class States(Sequence[Any]):
             offset = self._memory.layout[shape.entry + OFFSET]
             flat = self._strided(shape.item, offset, int(np.prod(sizes)), shape.item.bytes)  # type: ignore[union-attr]
             return flat.reshape(len(self), *sizes).copy()
-        return [getattr(state, name) for state in self]
+        if isinstance(shape, shapes.BoundedList) and isinstance(shape.item, shapes.Number):
+            owners, values = self._numbers_at([name])
+            ends = np.bincount(owners, minlength=len(self)).cumsum().tolist()
+            items = values.astype(shape.item.kind).tolist()
+            return [items[start:end] for start, end in pairwise([0, *ends])]
+        rows = (PlainStruct(self._memory, self._shape, address_of(row)) for row in self._rows)
+        return [_copied(getattr(row, name)) for row in rows]
 
     def _list_column(self, name: str, field: str) -> tuple[NDArray[Any], NDArray[Any]]:
         """Live arrays of a list's lengths (peers,), and of one field of its items."""
