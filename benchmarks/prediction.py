@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from processes import SCENARIOS
 from sklearn.cluster import KMeans
+from tables import write_table
 from threadpoolctl import threadpool_limits
 
 import p2psim
@@ -62,16 +63,22 @@ def speed():
         timed(lambda: [plain_training(histories[r, :480], rng) for r in held.rows[:500]])[1] / 500
     )
 
-    row("50 neighbours, 480 samples (CPU time)", "fit, us", "query, ns")
-    row("scikit-learn and NumPy, peer by peer", f"{plain * 1e6:.0f}")
-    fits = {}
+    fits, rows = {}, []
     for name in BUILT_IN:
         predictor = resolve_predictor(name)
         predictor.fit(histories, held, 1800.0, steps).forecast(histories, day, steps)  # compiles
         model, fits[name] = timed(predictor.fit, histories, held, 1800.0, steps)
         forecasts, seconds = timed(model.forecast, histories, day, steps)
-        row(name, f"{fits[name] / 2081 * 1e6:.1f}", f"{seconds / len(forecasts) * 1e9:.0f}")
-    print(f"bagged_ngram trains {plain * 2081 / fits['bagged_ngram']:.0f}x as fast (target: 20x)\n")
+        costs = fits[name] / 2081 * 1e6, seconds / len(forecasts) * 1e9
+        rows.append([f"`{name}`", *(f"{cost:,.0f}" for cost in costs)])
+    write_table("predictor-speed", ["predictor", "training a peer, µs", "a forecast, ns"], rows)
+    bagged = fits["bagged_ngram"] / 2081
+    times = (f"{seconds * 1e6:,.0f} µs" for seconds in (bagged, plain))
+    write_table(
+        "predictor-rival",
+        ["work", "p2psim", "scikit-learn and NumPy", "times faster"],
+        [["training one peer with 50 neighbours", *times, f"{plain / bagged:.0f}"]],
+    )
 
 
 def rival_features(histories, peer, now, step, day):
@@ -120,6 +127,7 @@ def ours(name, histories, train, queries, steps, day):
 
 
 def errors(folder):
+    rows = []
     for trace, (interval, skip, train, samples) in REAL.items():
         sampled = p2psim.read_trace(folder / f"{trace}.avt").sample(interval)
         histories, steps = sampled[:, skip : skip + samples].copy(), HOURS * HOUR // interval
@@ -128,14 +136,15 @@ def errors(folder):
         peer, now = peer[appeared], now[appeared]
         case = histories, train, own_queries(peer, now), steps, DAY // interval
         truth = histories[peer[:, None], now[:, None] + steps]
-        row(f"{trace}: % wrong, trained once", *(f"{hours} h" for hours in HOURS), "CPU time")
         for name in (*BASELINES, "cluster_ngram", "hybrid", "seasonal", "LightGBM"):
             predicted, seconds = (
                 timed(ours, name, *case) if name in BUILT_IN else timed(rival, *case)
             )
             wrong = 100 * ((predicted > 0.5) != truth).mean(0)
-            row(name, *(f"{each:.2f}" for each in wrong), f"{seconds:.1f} s")
-        print()
+            label = f"`{name}`" if name in BUILT_IN else name
+            rows.append([trace, label, *(f"{each:.2f}" for each in wrong), f"{seconds:.1f} s"])
+    header = ["trace", "% wrong", *(f"{hours} h" for hours in HOURS), "CPU time"]
+    write_table("prediction-errors", header, rows)
 
 
 def views(folder):
@@ -144,8 +153,8 @@ def views(folder):
         "50 from gossip, by exchange": [],
         "50 from gossip, by ping": ["prediction.observe=ping"],
     }
+    rows = []
     for trace, peers in (("skype", 2081), ("phones", 305)):
-        row(f"{trace}: seasonal at 12 h", "% wrong", "watched up", "all up", "messages", "kB")
         common = [f"churn.trace={folder / trace}.avt", f"churn.peers={peers}", "probing=off"]
         common.append("prediction.predictors=[seasonal]")
         for name, overrides in ways.items():
@@ -154,8 +163,10 @@ def views(folder):
             ups = metrics["prediction.watched_availability"], metrics["churn.availability"]
             costs = metrics["prediction.messages"], metrics["prediction.bytes"] / 1000
             per_day = (f"{cost / peers / 24:.0f}" for cost in costs)  # for each peer
-            row(name, f"{wrong:.2f}", *(f"{up:.1%}" for up in ups), *per_day)
-        print()
+            rows.append([trace, name, f"{wrong:.2f}", *(f"{up:.0%}" for up in ups), *per_day])
+    shares = "the watched are up", "all are up"
+    header = ["trace", "a peer sees", "% wrong", *shares, "messages a day", "kB a day"]
+    write_table("prediction-views", header, rows)
 
 
 def coverage(folder):

@@ -134,11 +134,12 @@ def _write_index() -> None:
     blocks += [block for entry in built for block in _section(entry)]
     REFERENCE.mkdir(parents=True, exist_ok=True)
     (REFERENCE / "README.md").write_text("\n\n".join(blocks) + "\n", "utf-8")
-    for entry in built:
-        if entry.name in TABLES:
-            table = markdown(*TABLES[entry.name](REFERENCE / entry.name))
-            source = f"`benchmarks/reference.py {entry.name}` on version {_version(entry)}"
-            replace_table(entry.name, f"{table}\n\n*Measured by {source}.*")
+    by_name = {entry.name: entry for entry in built}
+    for place, make in TABLES.items():
+        entry = by_name[place.partition(":")[0]]
+        table = markdown(*make(REFERENCE / entry.name))
+        source = f"`benchmarks/reference.py {entry.name}` on version {_version(entry)}"
+        replace_table(place, f"{table}\n\n*Measured by {source}.*")
 
 
 def _section(entry: Entry) -> list[str]:

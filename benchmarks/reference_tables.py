@@ -1,4 +1,7 @@
-"""The manual's tables that are made from results/reference/, by the name of their entry."""
+"""The manual's tables that are made from results/reference/.
+
+A table's place is named for its entry, with a colon and a word if the entry has several.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,6 +9,20 @@ from pathlib import Path
 import pandas as pd
 
 Table = tuple[list[str], list[list[str]]]
+
+# Tables 2 and 3 of You, Xue and Wang, in percent.
+PAPER_ACCURACY = {
+    "cluster_ngram": {"overnet": 87.85, "skype": 98.77, "microsoft": 98.59},
+    "ngram": {"overnet": 87.15, "skype": 98.77, "microsoft": 98.42},
+    "hybrid": {"overnet": 86.62, "skype": 98.42, "microsoft": 98.06},
+    "state_based": {"overnet": 86.22, "skype": 98.73, "microsoft": 98.03},
+    "saturating_counter": {"overnet": 78.17, "skype": 92.96, "microsoft": 96.48},
+}
+PAPER_OVERLAP = {
+    "ngram": "1.3 / 0.09",
+    "saturating_counter": "1.51 / 0.21",
+    "state_based": "0.03 / 0.05",
+}
 
 
 def _points(folder: Path, figure: str) -> pd.DataFrame:
@@ -72,7 +89,38 @@ def placement(folder: Path) -> Table:
     return ["copies", *policies, "forecast less uptime, in points (95% interval)"], rows
 
 
+def _one_step(folder: Path, table: str) -> pd.DataFrame:
+    rows = _points(folder, table)
+    return rows[rows["horizon_seconds"] == rows["horizon_seconds"].min()]
+
+
+def paper_accuracy(folder: Path) -> Table:
+    """The set-up on the real trace of Skype, and the two synthetic ones beside it."""
+    traces = ["overnet", "skype", "microsoft"]
+    ours = {name: _one_step(folder.with_name(f"paper-{name}"), "accuracy") for name in traces}
+
+    def cell(predictor: str, trace: str) -> str:
+        theirs = f" ({PAPER_ACCURACY[predictor][trace]})" if predictor in PAPER_ACCURACY else ""
+        return f"{100 * ours[trace]['accuracy'][predictor]:.2f}{theirs}"
+
+    predictors = [*PAPER_ACCURACY, "last_state", "usual_state"]
+    rows = [[f"`{name}`", *(cell(name, trace) for trace in traces)] for name in predictors]
+    return ["% right, one sample ahead", *map(str.title, traces)], rows
+
+
+def paper_overlap(folder: Path) -> Table:
+    ours = _one_step(folder, "overlap").loc["cluster_ngram"].set_index("other")
+    shares = 100 * ours[["only_predictor_right", "only_other_right"]]
+    rows = [
+        [f"`{name}`", " / ".join(f"{share:.2f}" for share in shares.loc[name]), theirs]
+        for name, theirs in PAPER_OVERLAP.items()
+    ]
+    return ["CR / CW on Skype, %", "ours", "the paper's"], rows
+
+
 TABLES: dict[str, Callable[[Path], Table]] = {
+    "paper-skype:accuracy": paper_accuracy,
+    "paper-skype:overlap": paper_overlap,
     "overlays": overlays,
     "guided-probing": guided_probing,
     "gossip-learning": gossip_learning,
