@@ -4,6 +4,8 @@ The engine is compiled once and each protocol apart from it, so they share plain
 typed arrays. Whoever takes an address keeps its array alive.
 """
 
+import mmap
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,18 @@ def aligned_bytes(count: int) -> NDArray[np.uint8]:
     memory = np.zeros(count + 2 * boundary, np.uint8)
     skip = -address_of(memory) % boundary
     return memory[skip : skip + count]
+
+
+def sparse_bytes(count: int) -> NDArray[np.uint8]:
+    """The same in small pages, so that less goes to waste where little is written."""
+    try:
+        memory = mmap.mmap(-1, count + CACHE_LINE, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"Unable to allocate {count / 1e9:.1f} GB") from error
+    if hasattr(mmap, "MADV_NOHUGEPAGE"):
+        with suppress(OSError):  # a kernel without huge pages
+            memory.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.frombuffer(memory, np.uint8, count)
 
 
 @intrinsic

@@ -12,7 +12,7 @@ from p2psim.core.draws import first_counter
 from p2psim.core.errors import InputError
 from p2psim.core.settings import Settings
 from p2psim.core.usercode import UserCodeError, user_error
-from p2psim.simulation.engine.addresses import CACHE_LINE, address_of, aligned_bytes
+from p2psim.simulation.engine.addresses import CACHE_LINE, address_of, aligned_bytes, sparse_bytes
 from p2psim.simulation.engine.appointments import appoint_start, appoint_workload
 from p2psim.simulation.engine.hashes import peers_by_hash
 from p2psim.simulation.engine.pool import whole_cells
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from p2psim.simulation.world import World
 
 MAX_STATE_BYTES = 64_000_000_000
+# States past both sizes are mostly room that is never used, and memory then counts more than speed.
+_SPARSE_ROW_BYTES, _SPARSE_BYTES = 16_384, 1_500_000_000
 
 
 class HandlerHost:
@@ -61,7 +63,9 @@ class HandlerHost:
                 f"{title}: {peers:,} states of {row_bytes:,} bytes are past the limit of "
                 f"{MAX_STATE_BYTES // 10**9} GB"
             )
-        self._rows = aligned_bytes(peers * row_bytes).reshape(peers, row_bytes)
+        is_sparse = row_bytes > _SPARSE_ROW_BYTES and peers * row_bytes > _SPARSE_BYTES
+        allocate = sparse_bytes if is_sparse else aligned_bytes
+        self._rows = allocate(peers * row_bytes).reshape(peers, row_bytes)
         record = np.zeros(1, PROTOCOL)
         self.address, self._record = address_of(record), record[0]
         self._owned: list[Any] = [record, self._rows, world.engine, recorder]

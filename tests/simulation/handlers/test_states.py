@@ -1,6 +1,7 @@
 import pytest
 
 from p2psim.core.errors import InputError
+from p2psim.simulation.handlers import host
 
 SOURCE = """
 class Shelf:
@@ -15,7 +16,10 @@ def on_join(peer):
 """
 
 
-def test_the_numbers_at_a_path_are_gathered_from_all_peers_or_some(play):
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_the_numbers_at_a_path_are_gathered_from_all_peers_or_some(play, monkeypatch, is_sparse):
+    for limit in ("_SPARSE_ROW_BYTES", "_SPARSE_BYTES") if is_sparse else ():
+        monkeypatch.setattr(host, limit, 0)
     states = play(SOURCE, [[(0, 100)]] * 3, settings={"compiled": False})[1]
 
     def gathered(*peers):
