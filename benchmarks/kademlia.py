@@ -14,32 +14,33 @@ import p2psim
 
 STILL = "churn.synthetic=none", "network={latency: world}", "warmup=0", "report=false"
 LATENCY = 0.1  # s, in the comparisons
-LOADS = (  # peers, duration, lookups and refresh
-    (10_000, "10min", 10_000, "10min"),
-    (10_000, "10min", 100_000, "1000d"),
-    (100_000, "1min", 100_000, "10min"),
+LOADS = (  # peers, duration, and the protocol's settings
+    (10_000, "10min", "lookups: 10000"),
+    (10_000, "10min", "lookups: 100000, refresh: 1000d"),
+    (100_000, "1min", "lookups: 100000"),
+    (100_000, "1min", "records: 10000, refresh: 1h"),
 )
 
 
 def speed() -> None:
     """The targets are a million messages a second at 10,000 peers, and 2 GB for 100,000."""
     run("kademlia.yaml", *STILL, "churn.peers=100", "duration=1min")  # fills the cache of code
-    header = ["peers", "simulated", "lookups", "refresh", "messages", "seconds", "a second", "MB"]
+    header = ["peers", "simulated", "settings", "messages", "CPU seconds", "a second", "MB"]
     write_table("kademlia-speed", header, [timed(*load) for load in LOADS])
 
 
-def timed(peers: int, duration: str, lookups: int, refresh: str) -> list[str]:
-    dht = f"protocols.dht={{code: kademlia, lookups: {lookups}, refresh: {refresh}}}"
+def timed(peers: int, duration: str, settings: str) -> list[str]:
+    dht = f"protocols.dht={{code: kademlia, {settings}}}"
     size = f"churn.peers={peers}", f"duration={duration}"
     cost, summary = run("kademlia.yaml", *STILL, *size, dht)
     messages = summary["metrics"]["dht.messages"]
     print(f"{peers:,} peers, recall {summary['metrics']['dht.recall']:.4f}: {cost}", flush=True)
-    settings = [f"{peers:,}", duration, f"{lookups:,}", refresh]
-    rate = f"{messages / cost.seconds / 1e6:.2f} M"
+    load = [f"{peers:,}", duration, f"`{settings}`"]
+    rate = f"{messages / cost.cpu_seconds / 1e6:.2f} M"
     return [
-        *settings,
+        *load,
         f"{messages / 1e6:.1f} M",
-        f"{cost.seconds:.1f}",
+        f"{cost.cpu_seconds:.1f}",
         rate,
         f"{cost.megabytes:,.0f}",
     ]

@@ -92,7 +92,7 @@ def test_full_tables_hold_all_that_fits_of_those_online():
     ids = states.node_id[:150]
     for peer, state in enumerate(states[:150]):
         there = np.bincount(
-            [index_of(state, other) for other in np.delete(ids, peer)], minlength=32
+            [index_of(state, other) for other in np.delete(ids, peer)], minlength=24
         )
         assert [len(bucket.contacts) for bucket in state.buckets] == there.clip(max=4).tolist()
         assert there[state.depth] <= 4 and max(contacts_of(state)) < 150
@@ -208,7 +208,7 @@ def test_lookups_wait_for_a_slot_and_a_full_store_refuses():
 def test_very_many_results_are_judged_at_a_stride():
     metrics, tables, _ = play(staying(3, 1000), 1000, k=1000, lookups=5000)
     judged = tables["lookups"].dropna()["lookup"]
-    assert metrics["recall"] == 1 and list(judged[:3]) == [0, 3, 6]
+    assert metrics["recall"] == 1 and list(judged[:3]) == [0, 5, 10]
 
 
 def test_a_lone_peer_and_an_empty_network_do_no_harm():

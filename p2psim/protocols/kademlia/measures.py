@@ -9,7 +9,7 @@ from p2psim.handlers import Outcome, Peer
 from p2psim.protocols.kademlia.state import ID_BITS
 
 MOST_TABLES = 100  # that are looked at each time, of random online peers
-MOST_RESULTS = 2_000_000  # contacts that are logged, for `recall` to judge
+MOST_RESULTS = 1_000_000  # contacts that are logged, for `recall` to judge
 BATCH = 200_000  # about so many distances are compared at once
 TOO_FAR = 1 << ID_BITS
 

@@ -58,7 +58,8 @@ def hold(peer: Peer, record: Record) -> float:
 
 
 def drop_expired(peer: Peer) -> None:
-    peer.state.held = [record for record in peer.state.held if record.expires > peer.now]
+    if peer.state.held:  # an empty list is left unwritten, and then takes no memory
+        peer.state.held = [record for record in peer.state.held if record.expires > peer.now]
 
 
 def candidates(peer: Peer, lookup: Lookup) -> list[int]:

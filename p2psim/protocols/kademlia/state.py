@@ -18,7 +18,7 @@ from p2psim.handlers import (
 )
 
 ID_BITS = 62  # of `peer.hash`, which gives peers their node IDs and records their keys
-MAX_BUCKETS = 32  # the last one covers all that is closer still
+MAX_BUCKETS = 24  # the last one covers all that is closer still
 OUTLOOK_STEPS = 8  # a candidate holder gives its chance of being online at so many times
 
 
@@ -121,7 +121,7 @@ class Lookup:
     hops: int
     is_found: bool
     in_flight: list[Int32] = up_to("alpha")
-    shortlist: list[Candidate] = up_to(lambda settings: 5 * settings.k + 16)  # the closest first
+    shortlist: list[Candidate] = up_to(lambda settings: 4 * settings.k + 16)  # the closest first
 
     # A put goes on to choose the record's holders.
     record: Record
