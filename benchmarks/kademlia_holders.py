@@ -109,7 +109,7 @@ def plot(runs: pd.DataFrame) -> None:
                 axes.axhline(100 * GOAL, color="grey", linestyle="--", linewidth=1)
                 for name, colour, marker in zip(HOLDERS, COLOURS, MARKERS, strict=False):
                     shares = missed[trace, period // 3600, name]
-                    axes.plot(shares.where(shares > 0), color=colour, marker=marker, label=name)
+                    axes.plot(shares.clip(0.001), color=colour, marker=marker, label=name)
                 axes.set(title=f"{trace}, put every {period / 3600:.0f} h", yscale="log")
                 axes.set(xscale="log", ylim=(0.05, 100))
                 axes.set_xticks(COPIES, map(str, COPIES))
