@@ -14,6 +14,7 @@ _IMMUTABLE = frozenset(
     {type(None), bool, int, float, complex, str, bytes}
     | {np.dtype(code).type for code in "?" + np.typecodes["AllInteger"] + np.typecodes["Float"]}
 )
+_COLLECTIONS = frozenset({tuple, list, set})
 _COPYING_HOOKS = frozenset(
     f"__{name}__"
     for name in ("deepcopy", "reduce", "reduce_ex", "getstate", "setstate", "new", "slots")
@@ -23,34 +24,35 @@ Memo = dict[int, Any]
 """As in `deepcopy`: copies by the original's id, so that what occurs twice is copied once."""
 
 
-def copied(payload: Any) -> Any:
-    kind = type(payload)
-    if kind is tuple:
+def copied(payload: Any, memo: Memo | None = None) -> Any:
+    kind: type = type(payload)
+    if kind in _IMMUTABLE:
+        return payload
+    if memo and id(payload) in memo:
+        return memo[id(payload)]
+    if kind in _COLLECTIONS:
         for item in payload:  # quicker than any built-in, for the usual few items
             if type(item) not in _IMMUTABLE:
-                return _copy(payload, {})
-        return payload
-    return payload if kind in _IMMUTABLE else _copy(payload, {})
+                break
+        else:
+            if kind is tuple:
+                return payload
+            return payload.copy() if memo is None else memo.setdefault(id(payload), payload.copy())
+    memo = {} if memo is None else memo
+    if kind is dict:
+        entries = memo[id(payload)] = {}
+        return _fill(entries, payload, memo)
+    return _copy_other(payload, kind, memo)
 
 
-def _copy(value: Any, memo: Memo) -> Any:
-    kind: type = type(value)
-    if kind in _IMMUTABLE:
-        return value
-    if id(value) in memo:
-        return memo[id(value)]
-    if kind in (tuple, list, set) and _IMMUTABLE.issuperset(map(type, value)):
-        return memo.setdefault(id(value), kind(value))
-    if kind is tuple or (isinstance(value, tuple) and _is_plain_named_tuple(kind)):
-        items = [_copy(item, memo) for item in value]
-        return memo.setdefault(id(value), tuple.__new__(kind, items))
+def _copy_other(value: Any, kind: type, memo: Memo) -> Any:
     if kind is list:
         items = memo[id(value)] = []
-        items += [_copy(item, memo) for item in value]
+        items += [copied(item, memo) for item in value]
         return items
-    if kind is dict:
-        entries = memo[id(value)] = {}
-        return _fill(entries, value, memo)
+    if kind is tuple or (isinstance(value, tuple) and _is_plain_named_tuple(kind)):
+        items = [copied(item, memo) for item in value]
+        return memo.setdefault(id(value), tuple.__new__(kind, items))
     if kind is np.ndarray and not value.dtype.hasobject:
         return memo.setdefault(id(value), value.copy("K"))
     if _is_plain_dataclass(kind):
@@ -63,8 +65,8 @@ def _copy(value: Any, memo: Memo) -> Any:
 
 def _fill(empty: dict[Any, Any], original: dict[Any, Any], memo: Memo) -> dict[Any, Any]:
     for key, value in original.items():
-        is_flat = type(key) in _IMMUTABLE and type(value) in _IMMUTABLE
-        empty[key if is_flat else _copy(key, memo)] = value if is_flat else _copy(value, memo)
+        own_key = key if type(key) in _IMMUTABLE else copied(key, memo)
+        empty[own_key] = value if type(value) in _IMMUTABLE else copied(value, memo)
     return empty
 
 
