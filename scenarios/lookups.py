@@ -3,46 +3,53 @@
 `code: kademlia` is the whole protocol, compiled. This one is short, to read and to change.
 """
 
+from collections.abc import Generator
 from functools import cache
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
+
+from p2psim import Outcome, Peer, Request
 
 BITS = 48
 CONTACT_BYTES = 26
 
 
 @cache
-def key_of(number):
+def key_of(number: int) -> int:
     return int.from_bytes(sha256(str(number).encode()).digest()[: BITS // 8])
 
 
-def lookups(peer, k=8, alpha=3, timeout="2s", period="10min"):
+def lookups(
+    peer: Peer, k: int = 8, alpha: int = 3, timeout: str = "2s", period: str = "10min"
+) -> Generator[Any, Any, None]:
     """Join, and then look up a random key once a period."""
-    buckets = peer.state.setdefault("buckets", {})
+    buckets: dict[int, set[int]] = peer.state.setdefault("buckets", {})
 
-    def bucket_of(other):
+    def bucket_of(other: int) -> set[int]:
         return buckets.setdefault((key_of(other) ^ key_of(peer.id)).bit_length(), set())
 
-    def meet(other):
+    def meet(other: int) -> None:
         if len(bucket_of(other)) < k:  # a full bucket keeps its old contacts until they fail
             bucket_of(other).add(other)
 
-    def closest(target, others):
+    def closest(target: int, others: set[int]) -> list[int]:
         return sorted(others, key=lambda other: key_of(other) ^ target)[:k]
 
-    def contacts():
+    def contacts() -> set[int]:
         return set().union(*buckets.values())
 
     @peer.on("find_node")
-    def find_node(request):
+    def find_node(request: Request) -> None:
         found = closest(request.payload, contacts() - {request.sender})
         request.reply(found, size=CONTACT_BYTES * len(found))
         meet(request.sender)
 
-    def lookup(target):
+    def lookup(target: int) -> Generator[Any, Any, list[int]]:
         """Keep `alpha` calls in flight, until the `k` closest peers heard of have answered."""
-        heard, answered, failed, calls = contacts(), set(), set(), {}
+        heard, answered, failed = contacts(), set[int](), set[int]()
+        calls: dict[int, Any] = {}
         while waiting := [o for o in closest(target, heard - failed) if o not in answered]:
             for other in waiting:
                 if other not in calls and len(calls) < alpha:
@@ -60,7 +67,7 @@ def lookups(peer, k=8, alpha=3, timeout="2s", period="10min"):
         peer.record("timeouts", len(failed))
         return closest(target, answered | {peer.id})
 
-    def measure():
+    def measure() -> Generator[Any, Any, None]:
         began, target = peer.now, int(peer.random.integers(2**BITS))
         found = yield from lookup(target)
         peer.record("latency", peer.now - began, unit="s")
@@ -72,9 +79,10 @@ def lookups(peer, k=8, alpha=3, timeout="2s", period="10min"):
     yield peer.every(period, measure)
 
 
-def summary(run):
+def summary(run: Outcome) -> None:
     """How often a lookup found the peer that was truly the closest of those online."""
     keys = np.array([key_of(number) for number in range(run.trace.peers)])
+    row: Any
     for row in run.tables["lookups"].itertuples() if run.tables else ():
         distances = np.where(run.online_at(row.time) & run.members, keys ^ row.target, 2**BITS)
         run.record("found", row.closest == distances.argmin(), unit="%", times=row.time)
