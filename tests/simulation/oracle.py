@@ -129,7 +129,7 @@ class Oracle:
 
     def set_timer(self, peer, delay, action):
         """Returns a list. Emptying it cancels the timer."""
-        session, armed = self.sessions[peer], [True]
+        session, armed = self.sessions[peer], [True] if peer in self.online else []
         timer = self.env.timeout(round(delay * SECOND))
         timer.callbacks.append(lambda _: armed and session == self.sessions[peer] and action())
         return armed
