@@ -9,8 +9,8 @@ from p2psim.report.curves.data import make_curves
 from p2psim.report.curves.figures import draw_panel, x_unit
 from p2psim.report.curves.plots import curve_figure, meaning
 from p2psim.report.curves.sources import main_curves, main_distributions
+from p2psim.report.events import mark_events
 from p2psim.report.metrics import format_number
-from p2psim.report.simulation import mark_events
 from p2psim.report.style import ReportFigure, new_figure
 from p2psim.report.words import metric_words, sentence
 from p2psim.scenario.plot_settings import TIME, PlotSettings

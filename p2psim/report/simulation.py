@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from p2psim.report.axis_units import AxisUnit
+from p2psim.report.events import mark_events
 from p2psim.report.style import BLUE, GREEN, GREY, VERMILION, ReportFigure, new_figure
 from p2psim.report.words import spaced
 from p2psim.store.results import Results
@@ -25,7 +26,8 @@ def report_figures(results: Results) -> Iterator[ReportFigure]:
 
 def _online(results: Results) -> ReportFigure:
     figure, axes = new_figure(size=(8, 2.8))
-    time, peers = _time_axis(axes, results)(results.online["time"]), results.online["peers"]
+    unit = _time_axis(axes, results)
+    time, peers = unit(results.online["time"]), results.online["peers"]
     axes.fill_between(time, peers, color=BLUE, alpha=0.15, linewidth=0)
     axes.plot(time, peers, color=BLUE, linewidth=1.2)
     axes.set(ylabel="peers online", ylim=(0, 1.1 * max(peers.max(), 1)))
@@ -34,7 +36,9 @@ def _online(results: Results) -> ReportFigure:
         f"Of {results.metrics['churn.peers']:,.0f} peers, which are up for "
         f"{results.metrics['churn.availability']:.1%} of the time that they were observed."
     )
-    return ReportFigure("online", "Peers online", caption, figure)
+    return ReportFigure(
+        "online", "Peers online", caption + mark_events(axes, results, unit), figure
+    )
 
 
 def health_figure(
@@ -73,23 +77,3 @@ def _time_axis(axes: Axes, results: Results) -> AxisUnit:
     unit = AxisUnit.fitting("s", end)
     axes.set(xlabel=unit.label("time"), xlim=(0, unit(end)))
     return unit
-
-
-def mark_events(axes: Axes, results: Results, unit: AxisUnit) -> str:
-    """Mark the network's events that the axis reaches, and return words that explain the marks."""
-    if "network_events" not in results.tables:
-        return ""
-    times = unit(results.network_events["time"])
-    events = results.network_events.assign(time=times)[times.between(*axes.get_xlim())]
-    for time, actions in events.groupby("time")["action"]:
-        axes.axvline(time, color=GREY, linestyle=":", linewidth=1)
-        axes.annotate(
-            ", ".join(actions.unique()),
-            (time, 0.8),
-            xycoords=("data", "axes fraction"),
-            rotation=90,
-            ha="right",
-            va="center",
-            size=8,
-        )
-    return " Dotted lines mark the network's events." if len(events) else ""

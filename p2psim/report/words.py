@@ -1,5 +1,6 @@
 """Keys and metrics in the words that a figure's reader would use."""
 
+import re
 from collections.abc import Collection, Iterable
 
 from p2psim.simulation.settings import BUILT_IN_LABELS
@@ -27,6 +28,8 @@ _KEYS = {
     "probing.receivers": "receivers",
     "warmup": "warm-up",
 }
+_OF_EVENT = {"leave": "peers that leave", "join": "peers that join", "at": "time of the event"}
+_EVENT = re.compile(rf"churn\.events\.(\d+)\.({'|'.join(_OF_EVENT)})")
 
 
 def spaced(name: str) -> str:
@@ -41,6 +44,10 @@ def key_words(key: str, keys: Iterable[str]) -> str:
     """A protocol's setting goes without the protocol's label, unless two of the `keys` need it."""
     if key in _KEYS:
         return _KEYS[key]
+    if event := _EVENT.fullmatch(key):
+        alike = [other for other in keys if _EVENT.fullmatch(other) and other.endswith(event[2])]
+        number = f" (event {int(event[1]) + 1})" if len(alike) > 1 else ""
+        return _OF_EVENT[event[2]] + number
     section, _, inner = key.partition(".")
     if section != "protocols":
         return spaced(key.removeprefix("prediction.predictors."))

@@ -9,6 +9,7 @@ from p2psim.report.charts.captions import chart_name, goal_sentence, held_values
 from p2psim.report.charts.chart import groups
 from p2psim.report.curves.data import CurveChart, make_curves
 from p2psim.report.curves.figures import curves_figure, has_log_y, x_unit
+from p2psim.report.events import mark_events
 from p2psim.report.metrics import format_number
 from p2psim.report.style import ReportFigure
 from p2psim.report.words import sentence
@@ -20,11 +21,14 @@ def curve_figure(results: Results, plot: PlotSettings) -> ReportFigure:
     chart = make_curves(results, plot)
     title = f"distribution of {chart.label}" if plot.cdf else f"{chart.label} over time"
     across = "tail" if plot.tail else "cdf" if plot.cdf else "vs time"
+    figure = curves_figure(chart)
+    marks = {mark_events(axes, results, x_unit(chart)) for axes in figure.axes if not plot.cdf}
     return ReportFigure(
         chart_name(chart, plot.cdf or plot.y or "", across),
         plot.title or sentence(title),
-        " ".join([meaning(chart), *_bands(chart), *held_values(chart), *_goal(chart)]),
-        curves_figure(chart),
+        " ".join([meaning(chart), *_bands(chart), *held_values(chart), *_goal(chart)])
+        + "".join(marks),
+        figure,
         chart.table,
     )
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 _STRAYS = 0.005  # of all that happens, which may lie far off at either end
 _WORTH_ZOOMING = 5  # times
+_LEAST_SAMPLES = 5  # fewer make a step or a spike, which has no shape to enlarge
 
 
 def eventful_stretch(runs: list[pd.DataFrame]) -> tuple[float, float]:
@@ -12,7 +13,8 @@ def eventful_stretch(runs: list[pd.DataFrame]) -> tuple[float, float]:
     bins = pd.concat([run.assign(activity=_activity(run)) for run in runs])
     whole = _ends(bins)
     active = bins[bins["activity"] > 0].sort_values("time")
-    if active.empty:
+    is_step = bins["kind"].iloc[0] == "mean" and active["time"].nunique() < _LEAST_SAMPLES
+    if active.empty or is_step:
         return whole
     share = active["activity"].cumsum().to_numpy() / active["activity"].sum()
     first, last = np.searchsorted(share, [_STRAYS, 1 - _STRAYS])
