@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from p2psim.formats.exact_table import exact_table
 from p2psim.store.curves import coarser, curves, distributions
 from p2psim.store.metrics import MEASURED
 from p2psim.store.results import Results
@@ -76,7 +77,7 @@ def _batches(packed: Iterable[str]) -> Iterator[dict[str, list[Columns]]]:
 def _one_table(runs: list[Columns]) -> pd.DataFrame:
     """A log may have other columns at other settings."""
     names = dict.fromkeys(chain(*runs))
-    return pd.DataFrame(
+    return exact_table(
         {
             name: list(chain(*(run.get(name, [None] * len(run[_RUN])) for run in runs)))
             for name in names

@@ -9,6 +9,7 @@ import pandas as pd
 
 from p2psim.core.errors import InputError
 from p2psim.core.units import SECOND
+from p2psim.formats.exact_table import exact_table
 from p2psim.simulation.metrics import MAX_LOGGED_VALUES, check_table
 
 _PLAIN = {int, float, bool, str, type(None)}
@@ -41,7 +42,7 @@ class Logs:
                 columns[name].append(value)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: pd.DataFrame(columns) for name, columns in self._tables.items()}
+        return {name: exact_table(columns) for name, columns in self._tables.items()}
 
 
 def _cell(column: str, value: Any) -> Any:
