@@ -38,6 +38,12 @@ def distributions(results: Results) -> pd.DataFrame:
     return _joined(parts)
 
 
+def totals(tables: Mapping[str, pd.DataFrame]) -> set[str]:
+    """The metrics that protocols counted, as opposed to recorded."""
+    table = tables.get("recorded")
+    return set() if table is None else set(table.loc[table["kind"] == "total", "metric"])
+
+
 def as_curve(metric: str, times: "pd.Series[float]", values: "pd.Series[float]") -> pd.DataFrame:
     """A bin for each value that is not missing."""
     bins = {"start": times, "time": times, "count": 1, "value": values.astype(float)}

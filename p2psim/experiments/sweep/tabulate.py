@@ -16,6 +16,8 @@ from p2psim.scenario.load import Source
 from p2psim.scenario.plan import SweepPlan
 from p2psim.scenario.values import label
 from p2psim.statistics.repeats import metric_names, summarise
+from p2psim.store.curves import totals
+from p2psim.store.metric_names import name_parts
 from p2psim.store.metrics import MEASURED, declared_or_guessed
 from p2psim.store.results import Results
 from p2psim.store.runs import RunRecord, SweepFolder
@@ -46,10 +48,11 @@ def sweep_results(
     )
     settings = _settings(plan, done)
     metrics, rows = _gather(done, folder, results)
-    table, units = _with_metrics(settings, metrics), results.metric_units
-    kinds = {n: declared_or_guessed(n, table[n], units).kind for n in metric_names(table)}
     packed = (record.tables for record in _records(done, folder))
     joined, notes = join_tables(settings.loc[:, :"repeat"], packed, rows, plan.settings.max_rows)
+    _fill_totals(metrics, totals(joined))
+    table, units = _with_metrics(settings, metrics), results.metric_units
+    kinds = {n: declared_or_guessed(n, table[n], units).kind for n in metric_names(table)}
     results.tables = {"runs": table, "summary": summarise(table, kinds), **results.tables, **joined}
     results.notes += notes
     if failed:
@@ -103,6 +106,15 @@ def _gather(
     if units:
         results.tables["units"] = pd.DataFrame(units.items(), columns=["metric", "unit"])
     return columns, rows
+
+
+def _fill_totals(metrics: dict[str, Floats], names: set[str]) -> None:
+    """A run in which a protocol never counted something has a total of 0, which means must see."""
+    for name in names & metrics.keys():
+        has_run = ~np.isnan(metrics.get(f"{name.partition('.')[0]}.messages", metrics[name]))
+        is_uncounted = has_run & np.isnan(metrics[name])
+        for each in (each for each in metrics if name_parts(each).base == name):
+            metrics[each][is_uncounted] = 0
 
 
 def _unlike_workers(workers: Iterable[Iterable[tuple[str, str]]]) -> list[str]:

@@ -31,13 +31,39 @@ def rows_for(results: Results, plot: PlotSettings) -> tuple[pd.DataFrame, list[s
         _explain_absence(results, written, what, plot)
     names = family(written, plot, known, run_keys(results), f"there is no {what} of")
     parts = [
-        table[table["metric"] == name]
+        _with_idle_runs(results, name, table[table["metric"] == name])
         if name in own
         else _of_log(results, name, logged[name], plot)
         for name in names
     ]
     rows = pd.concat(parts, ignore_index=True)
     return (rows if results.kind == "sweep" else rows.assign(repeat=0)), own
+
+
+def _with_idle_runs(results: Results, name: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """A run that counted nothing has no bins, but is a repeat like any other, with a total of 0."""
+    is_total = "kind" in rows and rows["kind"].iloc[0] == "total"
+    if results.kind != "sweep" or not is_total or name not in results.runs:
+        return rows
+    keys, first = [*run_keys(results), "repeat"], rows["start"].min()
+    runs = results.runs.loc[results.runs[name].notna(), keys]
+    # In the order of the runs, which is that of the lines.
+    every = runs.astype(str).merge(rows.astype(dict.fromkeys(keys, str)), how="left", on=keys)
+    nothing = {"metric": name, "kind": "total", "start": first, "time": first, "count": 1}
+    return every.fillna(nothing | {"value": 0.0})
+
+
+def with_logged_means(results: Results, written: str) -> pd.DataFrame:
+    """A sweep's runs, and each one's mean of the logged columns that `written` names."""
+    runs, logged = results.runs, _logged_columns(results)
+    keys = [*run_keys(results), "repeat"]
+    unknown = [part for part in map(str.strip, written.split(",")) if not matching(part, runs)]
+    for name in (name for part in unknown for name in matching(part, logged)):
+        table, column = results.tables[logged[name][0]], logged[name][1]
+        means = table[column].groupby([table[key].astype(str) for key in keys]).mean()
+        found = runs[keys].astype(str).join(means.rename(name), on=keys)
+        runs = runs.assign(**{name: found[name]})
+    return runs
 
 
 def run_keys(results: Results) -> list[str]:

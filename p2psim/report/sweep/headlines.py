@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from p2psim.core.metrics import Metric
 from p2psim.core.units import parse_duration
 from p2psim.report.metrics import (
     SYMBOLS,
@@ -17,6 +18,7 @@ from p2psim.report.metrics import (
 )
 from p2psim.report.sweep.data import saved_settings
 from p2psim.report.text_table import TextTable, more_in
+from p2psim.report.words import key_words
 from p2psim.statistics.repeats import metric_names, swept_keys
 from p2psim.store.metric_names import name_parts
 from p2psim.store.metrics import declared_or_guessed
@@ -66,7 +68,7 @@ def _tables(
         return [TextTable(["metric", ""], [[name, cells[()]] for name, cells in columns.items()])]
     return [
         TextTable(
-            list(map(_heading, [*keys, *part])),
+            [*(_key_heading(key, keys) for key in keys), *map(_heading, part)],
             [[*point, *(columns[name].get(point, "") for name in part)] for point in points],
         )
         for part in _even_parts(list(columns))
@@ -77,7 +79,7 @@ def _means(results: Results, names: list[str]) -> dict[str, dict[Point, str]]:
     columns = {}
     for name in names:
         metric = declared_or_guessed(name, results.runs[name], results.metric_units)
-        cells = {at: _with_interval(row, metric.unit) for at, row in _rows(results, name).items()}
+        cells = {at: _with_interval(row, metric) for at, row in _rows(results, name).items()}
         columns[metric.label_for(name)] = cells
     return columns
 
@@ -131,10 +133,12 @@ def _even_parts(names: list[str]) -> list[list[str]]:
     return [names[first : first + size] for first in range(0, len(names), size)]
 
 
-def _with_interval(row: dict[Hashable, Any], unit: str) -> str:
+def _with_interval(row: dict[Hashable, Any], metric: Metric) -> str:
     """A row of the summary. An interval that is cut to its metric's range is given by its ends."""
     mean, low, high = row["mean"], row["low"], row["high"]
-    if row["interval"] == "binomial":
+    unit = metric.unit
+    # A count that happens to be 0 or 1 has a binomial interval too, but is no percentage.
+    if row["interval"] == "binomial" and (unit == "%" or metric.kind == "rate"):
         return f"{mean:.0%} ({low:.0%} to {high:.0%})"
     if math.isnan(low):
         return format_number(mean, unit)
@@ -143,6 +147,11 @@ def _with_interval(row: dict[Hashable, Any], unit: str) -> str:
             f"{format_number(mean, unit * (unit in SYMBOLS))} ± {format_number(high - mean, unit)}"
         )
     return "{} ({} to {})".format(*(format_number(value, unit) for value in (mean, low, high)))
+
+
+def _key_heading(key: str, keys: list[str]) -> str:
+    is_long = ".roles." in key or key.startswith("churn.events.")
+    return key_words(key, keys) if is_long else _heading(key)
 
 
 def _heading(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from p2psim.report.charts.captions import chart_name, goal_sentence, held_values, repeats
 from p2psim.report.charts.chart import Chart, groups
+from p2psim.report.curves.sources import units_of, with_logged_means
 from p2psim.report.metrics import format_number
 from p2psim.report.style import ReportFigure
 from p2psim.report.sweep.axes import in_order, x_words
@@ -18,7 +19,10 @@ _MAX_UNASKED_LINES = 10
 def metric_figure(results: Results, plot: PlotSettings) -> ReportFigure:
     keys = swept_keys(results.runs)
     together = [[key for key in group if key in keys] for group in saved_settings(results).together]
-    chart = make_chart(results.runs, plot, together, results.metric_units)
+    runs = with_logged_means(results, plot.y or "")
+    chart = make_chart(runs, plot, together, units_of(results))
+    if len(runs.columns) > len(results.runs.columns):
+        chart.label = f"mean {chart.label}"
     crowded = bool(chart.by) and chart.table[chart.by[0]].nunique() > _MAX_UNASKED_LINES
     heat = plot.heatmap or (crowded and not plot.by and not chart.cost)
     title = f"{chart.label} against {x_words(chart)}"
