@@ -18,6 +18,7 @@ from p2psim.simulation.measuring.bins import (
     TALLY,
     add_values,
 )
+from p2psim.simulation.measuring.earlier import with_earlier
 from p2psim.simulation.measuring.peer_groups import PeerGroups
 from p2psim.simulation.metrics import Summing
 
@@ -64,7 +65,12 @@ class Series:
     def add_all(self, times: Ints, peers: Ints, values: Floats) -> None:
         self.flush()
         order = np.argsort(times, kind="stable")
+        bins = self._filled_bins()
         add_values(self.address, times[order], peers[order], values[order])
+        if len(bins) and len(times) and times.min() < bins["time"][-1]:
+            # The kernel only appends, so it has put these into the latest bin.
+            bins = with_earlier(bins, times, values)
+            self._bins[: len(bins)], self._record["latest"] = bins, len(bins) - 1
 
     def flush(self) -> None:
         if self._waiting:
@@ -92,8 +98,11 @@ class Series:
 
     def course(self) -> pd.DataFrame:
         """Each bin's times in seconds, its number of values, and their mean or the total so far."""
-        bins = self._bins[: self._record["latest"][0] + 1]
-        bins = bins[bins["count"] > 0]
+        bins = self._filled_bins()
         value = bins["sum"].cumsum() if self.kind == "total" else bins["sum"] / bins["count"]
         times = {"start": bins["start"] / SECOND, "time": bins["time"] / SECOND}
         return pd.DataFrame({"kind": self.kind, **times, "count": bins["count"], "value": value})
+
+    def _filled_bins(self) -> Any:
+        bins = self._bins[: self._record["latest"][0] + 1]
+        return bins[bins["count"] > 0]
