@@ -145,6 +145,8 @@ class Simulation:
         parts = {part.label: part for part in self._assembly.protocols}
         if label is None and len(parts) == 1:
             return self._assembly.protocols[0]
+        if not isinstance(label, str | None):
+            raise InputError(f"{label!r} is no protocol's label. For a peer, use states()[peer]")
         if label not in parts:
             hint = suggestion(label or "", parts) if parts else "The scenario has none."
             cause = f"there is no protocol {label!r}" if label else "name a protocol"

@@ -1,11 +1,11 @@
 """Loading the code that a scenario names, to refuse settings that it would not take."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from p2psim.core.errors import InputError, SettingError
+from p2psim.core.errors import InputError, SettingError, suggestion
 from p2psim.core.keys import Keys
 from p2psim.core.units import nanoseconds
 from p2psim.core.user_modules import isolated
@@ -31,6 +31,30 @@ def check_code(scenario: Scenario, draft: Draft, loaded: dict[CodeName, Any]) ->
     return scenario.model_copy(update={"protocols": protocols})
 
 
+def _refuse_unknown(protocol: ProtocolSettings, own: Iterable[str]) -> None:
+    """A misspelt key may have meant one of the protocol's `own` settings, or one of p2psim's."""
+    known = [*own, *Deployment.model_fields, *ProtocolSettings.model_fields]
+    for key in (key for key in protocol.arguments if key not in known):
+        is_misplaced = key in Scenario.model_fields
+        hint = "It belongs at the top of the scenario." if is_misplaced else suggestion(key, known)
+        raise SettingError(key, f"unknown key. {hint}")
+
+
+def _check_workloads(definition: Definition, deployment: Deployment, settings: list[Any]) -> None:
+    usual, *of_roles = map(definition.workloads, settings)
+    for name, jobs in zip(deployment.roles, of_roles, strict=True):
+        if jobs != usual:
+            raise SettingError(
+                f"roles.{name}", "cannot change the number of jobs, which is for all peers together"
+            )
+
+
+def _parameters(generator: Any, protocol: ProtocolSettings) -> Iterable[str]:
+    parameters = inspect.signature(generator).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return protocol.arguments if takes_any else list(parameters)[1:]
+
+
 class _Checker:
     def __init__(self, scenario: Scenario, draft: Draft, loaded: dict[CodeName, Any]) -> None:
         self._scenario, self._draft, self._loaded = scenario, draft, loaded
@@ -40,13 +64,16 @@ class _Checker:
         with self._blaming(keys):
             if protocol.has_handlers:
                 definition = self._definition(protocol.code)
+                _refuse_unknown(protocol, definition.settings.fields)
                 deployment, settings = definition.deployed(protocol.arguments)
                 definition.layout(*settings)
-                definition.workloads(settings[0])
+                _check_workloads(definition, deployment, settings)
                 find_links(definition, deployment.links)
                 in_file = definition.names
             else:
-                deployment, in_file = deployment_of(protocol, self._generator(protocol.code))[0], {}
+                generator = self._generator(protocol.code)
+                _refuse_unknown(protocol, _parameters(generator, protocol))
+                deployment, in_file = deployment_of(protocol, generator)[0], {}
             deployment.observers(has_default="observe" in in_file)
             if duration := self._scenario.duration:
                 deployment.check_times(nanoseconds(self._scenario.warmup), nanoseconds(duration))

@@ -18,19 +18,27 @@ from p2psim.core.problems import first_problem
 from p2psim.core.settings import Duration, Listed, PositiveDuration, Settings, Share
 from p2psim.core.units import SECOND, describe_duration, nanoseconds
 from p2psim.core.usercode import Code
+from p2psim.simulation.metrics import PERCENTILES
 
 NO_ROLE = "other"
 MAX_ROLES = 100
 MAX_OBSERVATIONS = 1_000_000
 _USUAL_OBSERVATIONS = 100
+_OFF: dict[str, Any] = {"roles": {}, "observe": (), "links": None}
 
 
 def _role_name(name: str) -> str:
     if not is_word(name):
         raise InputError(f"'{name}' must be letters, digits, - and _, as it ends metrics' names")
+    if name in (f"p{percent}" for percent in PERCENTILES):
+        raise InputError(f"'{name}' would read as a percentile in metrics. Choose another name")
     if name == NO_ROLE:
         raise InputError(f"'{name}' stands for the peers that have no role. Choose another name")
     return name
+
+
+def _is_off(value: Any) -> bool:
+    return isinstance(value, str | bool | None) and str(value).lower() in ("off", "false", "none")
 
 
 class RoleSettings(Settings):
@@ -99,6 +107,17 @@ class Deployment(Settings):
         None, description="The field or key of a peer's state that lists the peers it links to."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_what_is_off(cls, written: Any) -> Any:
+        """So that an override can take away the roles or one of them, observers, or links."""
+        if not isinstance(written, dict):
+            return written
+        kept = written | {key: off for key, off in _OFF.items() if _is_off(written.get(key, ""))}
+        if isinstance(roles := kept.get("roles"), dict):
+            kept["roles"] = {name: role for name, role in roles.items() if not _is_off(role)}
+        return kept
+
     @model_validator(mode="after")
     def _roles_fit(self) -> Self:
         if (total := sum(role.share for role in self.roles.values())) > 1 + 1e-9:
@@ -121,7 +140,8 @@ class Deployment(Settings):
         """`has_default` says whether the protocol's own file has an `observe`."""
         if not has_default and any(each.code is None for each in self.observe):
             raise SettingError("observe", "needs `code`, as the protocol has no `observe(run)`")
-        is_left = has_default and all(each.code for each in self.observe)
+        is_off = "observe" in self.model_fields_set and not self.observe
+        is_left = has_default and not is_off and all(each.code for each in self.observe)
         return (*self.observe, *[ObserverSettings()] * is_left)
 
     def check_times(self, warmup: int, end: int) -> None:
@@ -134,5 +154,7 @@ class Deployment(Settings):
                 raise SettingError("observe", f"a time is after the end: {lasts}")
             if any(nanoseconds(time) < warmup for time in each.at):
                 raise SettingError("observe", "a time is in the warm-up, when nothing is recorded")
+            if self.start and any(time <= self.start for time in each.at):
+                raise SettingError("observe", "a time is not after `start`, so no peer has joined")
             if each.every and (end - warmup) / nanoseconds(each.every) > MAX_OBSERVATIONS:
                 raise SettingError("observe", f"is past the limit of {MAX_OBSERVATIONS:,} calls")

@@ -1,6 +1,6 @@
 """What users' protocols of both kinds share: who runs one, and how it is measured."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +47,8 @@ class ProtocolPart(Part):
         self.members, self.role_of = _cast(deployment, world, label)
         """Who runs the protocol, and each peer's index into `role_names`."""
 
+        self._empty_groups = list(self._too_small(deployment))
+
         splits = world.splits | (
             {"role": (self.role_names, self.role_of)} if deployment.roles else {}
         )
@@ -81,7 +83,15 @@ class ProtocolPart(Part):
         if self.links:
             self.links.report(findings)
         self.stop(findings)
+        findings.notes += self._empty_groups
         summarise(self, self._summary, findings)
+
+    def _too_small(self, deployment: Deployment) -> Iterator[str]:
+        if deployment.share and not self.members.any():
+            yield f"{self.title}.share is less than one peer, so no peer runs the protocol."
+        for index, (name, role) in enumerate(deployment.roles.items(), 1):
+            if role.share and self.members.any() and index not in self.role_of:
+                yield f"{self.title}.roles.{name}.share is less than one peer, so none has it."
 
     def _start_observers(self, deployment: Deployment, default: Any) -> list[Observer]:
         observers = []

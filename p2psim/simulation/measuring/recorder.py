@@ -17,6 +17,7 @@ from p2psim.simulation.metrics import PERCENTILES, Summing, agreed_unit, check_m
 from p2psim.simulation.part import Findings
 
 _PAGES_BYTES = 256_000_000
+_NO_SHARE = 5  # an overhead may pass 100%, but a mean above this was probably given in percent
 
 
 class Recorder:
@@ -61,9 +62,13 @@ class Recorder:
 
     @staticmethod
     def checked(name: str, value: float) -> float:
-        if not math.isfinite(value):
-            raise InputError(f"'{name}' must be a finite number, not {value}")
-        return float(value)
+        try:
+            if math.isfinite(value):
+                return float(value)
+        except TypeError:
+            raise InputError(f"'{name}' must be a number, not {value!r:.60}") from None
+        hint = ". Is it a mean of no values, as when no peer is online?" * math.isnan(value)
+        raise InputError(f"'{name}' must be a finite number, not {value}{hint}")
 
     def metrics(self) -> dict[str, float]:
         """The means and totals."""
@@ -82,10 +87,19 @@ class Recorder:
                 values, counts = distribution
                 distributions.append(_of(name, pd.DataFrame({"value": values, "count": counts})))
         named = {f"{self._label}.{name}": series for name, series in self._series.items()}
+        findings.notes += self._doubts(named)
         units = [(name, series.unit) for name, series in named.items() if series.unit]
         findings.add_rows("recorded", *(_of(name, each.course()) for name, each in named.items()))
         findings.add_rows("distributions", *distributions)
         findings.add_rows("units", pd.DataFrame(units, columns=["metric", "unit"]))
+
+    def _doubts(self, named: dict[str, Series]) -> Iterator[str]:
+        if self._warmup and named and all(each.course().empty for each in named.values()):
+            yield f"protocols.{self._label} recorded and counted nothing after the warm-up."
+        for name, series in named.items():
+            mean = series.metric() if series.kind == "mean" else None
+            if series.unit == "%" and mean and mean > _NO_SHARE:
+                yield f"{name} is shown as {mean:,.0%}, as the unit '%' is for shares from 0 to 1."
 
     def _defined(self) -> Iterator[tuple[str, float, Series, Bools | slice]]:
         """Each metric's name, its value, its series, and the groups that it takes in."""
