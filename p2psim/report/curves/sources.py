@@ -57,7 +57,9 @@ def with_logged_means(results: Results, written: str) -> pd.DataFrame:
     """A sweep's runs, and each one's mean of the logged columns that `written` names."""
     runs, logged = results.runs, _logged_columns(results)
     keys = [*run_keys(results), "repeat"]
-    unknown = [part for part in map(str.strip, written.split(",")) if not matching(part, runs)]
+    unknown = [
+        part for part in map(str.strip, written.split(",")) if not matching(part, runs.columns)
+    ]
     for name in (name for part in unknown for name in matching(part, logged)):
         table, column = results.tables[logged[name][0]], logged[name][1]
         means = table[column].groupby([table[key].astype(str) for key in keys]).mean()

@@ -24,7 +24,8 @@ def with_earlier(bins: Any, times: Ints, values: Floats) -> Any:
 
 def _is_border(places: Ints) -> Bools:
     """Between neighbours: whether they lie in different parts of the whole range."""
-    return np.diff(np.floor((places - places[0]) / (places[-1] - places[0]) * _PARTS)) > 0
+    part = np.floor((places - places[0]) / (places[-1] - places[0]) * _PARTS)
+    return np.asarray(np.diff(part) > 0)
 
 
 def _joined(bins: Any, is_border: Bools) -> Any:
