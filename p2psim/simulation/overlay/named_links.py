@@ -1,16 +1,15 @@
 """The graph that a user's protocol names, measured as the gossip's is."""
 
-import numbers
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from p2psim.core.arrays import Ints
-from p2psim.core.errors import InputError
 from p2psim.core.usercode import blame_user
 from p2psim.simulation.overlay.health import Health
+from p2psim.simulation.overlay.link_paths import peers_at
 from p2psim.simulation.overlay.views import Views
 from p2psim.simulation.part import Findings
 
@@ -43,18 +42,10 @@ class NamedLinks:
             findings.add_rows(f"protocol_{name}", table)
 
 
-def links_from(peers: Ints, linked: Callable[[int], Any]) -> tuple[Ints, Ints]:
-    """`linked(peer)` gives a peer, None, or any nesting of collections of those."""
-    targets = [list(_flattened(linked(peer))) for peer in peers.tolist()]
+def links_from(
+    peers: Ints, linked: Callable[[int], Any], path: Sequence[str] = ()
+) -> tuple[Ints, Ints]:
+    """`linked(peer)` gives a peer, None, or collections of those, at the end of `path`."""
+    targets = [list(peers_at(linked(peer), path)) for peer in peers.tolist()]
     sizes = np.fromiter(map(len, targets), np.int64)
     return np.repeat(peers, sizes), np.array([each for own in targets for each in own], np.int64)
-
-
-def _flattened(value: Any) -> Iterator[int]:
-    if isinstance(value, numbers.Integral):
-        yield int(value)
-    elif isinstance(value, Iterable) and not isinstance(value, str):
-        for item in value:
-            yield from _flattened(item)
-    elif value is not None:
-        raise InputError(f"a link must be a peer's number, not {value!r}")

@@ -46,9 +46,9 @@ class ProcessProtocol(ProtocolPart):
         """The names for which any peer ever had a handler."""
         self.unhandled: Counter[str] = Counter()
         self._calls = [(code.load(), arguments) for code, arguments in calls]
-        self._links_key = deployment.links
+        self._links_key, *path = (deployment.links or "").split(".")
         if deployment.links:
-            self.links = NamedLinks(self, lambda: links_from(self.present(), self._links_of))
+            self.links = NamedLinks(self, lambda: links_from(self.present(), self._links_of, path))
 
     def peer_joined(self, peer: int) -> int:
         if not self.members[peer]:
@@ -88,7 +88,7 @@ class ProcessProtocol(ProtocolPart):
             self.peer_left(peer)
 
     def _links_of(self, peer: int) -> Any:
-        return self.peers[peer].state.get(self._links_key or "")
+        return self.peers[peer].state.get(self._links_key)
 
     def _deliver(self, peer: int, content: Content) -> None:
         if isinstance(content, Message):
