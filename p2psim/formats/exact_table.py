@@ -6,20 +6,26 @@ from typing import Any
 
 import pandas as pd
 
-LARGEST_EXACT = 2**53
+_LARGEST_EXACT = 2**53
 """Whole numbers from here on do not all fit a float."""
 
 
 def exact_table(columns: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
     """As `pd.DataFrame`, which makes floats of whole numbers if one of them is None."""
     table = pd.DataFrame(columns)
-    for name in rounded_columns(table):
+    for name in large_columns(table):
         if all(isinstance(cell, Integral | None) for cell in columns[name]):
             table[name] = pd.Series(columns[name], dtype=object)
     return table
 
 
-def rounded_columns(table: pd.DataFrame) -> list[str]:
-    """The columns of floats that are too large to have kept every digit of a whole number."""
-    floats = table.select_dtypes("float")
-    return [str(name) for name, cells in floats.items() if cells.abs().max() >= LARGEST_EXACT]
+def large_columns(table: pd.DataFrame) -> list[str]:
+    """Of a table of numbers, the columns in which pandas may have spoilt large whole ones.
+
+    It rounds them to floats, or reads those past 63 bits as text.
+    """
+    return [
+        str(name)
+        for name, cells in table.items()
+        if cells.dtype == "str" or (cells.dtype == float and cells.abs().max() >= _LARGEST_EXACT)
+    ]

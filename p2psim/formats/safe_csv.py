@@ -5,6 +5,7 @@ would run as a formula gets a leading apostrophe.
 """
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,17 +45,24 @@ def read_csv_written(path: Path) -> "pd.DataFrame":
     """What `write_csv` wrote. A column with any text is all text, and empty text is missing."""
     import pandas as pd
 
+    from p2psim.formats.exact_table import large_columns
+
     if path.stat().st_size <= 1:
         return pd.DataFrame()
     texts = _text_columns(path.read_bytes().decode())
-    frame = pd.read_csv(
+    read = partial(
+        pd.read_csv,
         path,
-        dtype=dict.fromkeys(texts, "str"),
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,
         low_memory=False,
     )
+    frame: pd.DataFrame = read(dtype=dict.fromkeys(texts, "str"))
+    for name in large_columns(frame.drop(columns=frame.columns[sorted(texts)])):
+        cells = read(usecols=[name], dtype="str")[name]
+        if cells.str.fullmatch(r"-?\d+", na=True).all():
+            frame[name] = pd.Series([None if pd.isna(c) else int(c) for c in cells], dtype=object)
     for name in frame.columns[sorted(texts)]:
         changed = {text: unguard(text) for text in frame[name].dropna().unique() if text[0] == "'"}
         if changed:
