@@ -81,6 +81,7 @@ class Draft:
     def override(self, keys: Keys, value: Any, place: Place) -> "Draft":
         """Set a value as a user means it. A section is merged; anything else is replaced."""
         draft = self._with_predictors_named(place) if keys[:2] == PREDICTORS and keys[2:] else self
+        keys = draft._through_lists(keys, place)
         if turns_off(keys, value):
             if keys[:-1] in _LABELLED and not draft.has(keys):
                 raise InputError(f"{place.label}: {dotted(keys)}: there is none to turn off")
@@ -106,6 +107,21 @@ class Draft:
             elif _is_on(value):
                 draft = draft.put(keys, {}, draft.place(keys))
         return draft
+
+    def _through_lists(self, keys: Keys, place: Place) -> Keys:
+        """A list of one mapping stands for that mapping, as `bandwidth` does once it is saved."""
+        way: Keys = ()
+        for key in keys:
+            items = self.get(way)
+            if isinstance(key, str) and isinstance(items, list) and dict in map(type, items):
+                if len(items) > 1:
+                    raise InputError(
+                        f"{place.label}: {dotted(way)} is a list of {len(items)}. "
+                        f"Say which, as in {dotted((*way, 0, key))}"
+                    )
+                way += (0,)
+            way += (key,)
+        return way
 
     def _with_predictors_named(self, place: Place) -> "Draft":
         """So that setting one predictor's key keeps the others, even if they are defaults."""

@@ -51,6 +51,14 @@ class RoleSettings(Settings):
         None, description="For a SimPy protocol: another generator for them to run."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _colons_spaced(cls, written: Any) -> Any:
+        for key in written if isinstance(written, dict) else ():
+            if ":" in str(key):
+                raise SettingError(key, "needs a space after its colon")
+        return written
+
 
 class ObserverSettings(Settings):
     """A function that sees every peer's state at set times."""

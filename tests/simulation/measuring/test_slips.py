@@ -6,6 +6,7 @@ import pytest
 import p2psim
 from p2psim import InputError
 from p2psim.core.usercode import UserCodeError
+from p2psim.scenario.load import load_scenario
 
 
 def idle(peer, period=1):
@@ -52,10 +53,32 @@ def test_an_override_turns_a_part_of_the_deployment_off(key, gone):
     }
 
 
+def test_an_override_reaches_the_observer_of_a_saved_scenario(tmp_path):
+    code = tmp_path / "seen.py"
+    code.write_text("def idle(peer): yield peer.sleep(1)\ndef see(run): return {'seen': run.now}")
+    first = scenario(f"{code}:idle", observe=f"{code}:see") | {"report": False}
+    saved = p2psim.run(first, out=tmp_path / "out").folder / "scenario.yaml"
+    assert p2psim.run(saved, ["protocols.p.observe.every=4s"]).metrics["p.seen"] == 4
+
+
+def test_an_override_goes_into_a_list_of_one_and_replaces_no_longer_list():
+    slow, fast = ({"up": rate, "down": "9Mbit"} for rate in ("1Mbit", "2Mbit"))
+    one, two = ({"network": {"bandwidth": classes}} for classes in ([slow], [slow, fast]))
+    (found,) = load_scenario(one, ["network.bandwidth.up=3Mbit"]).network.bandwidth
+    assert (found.up, found.down) == (3e6, 9e6)
+    with pytest.raises(InputError, match=r"Say which, as in network\.bandwidth\.0\.up"):
+        load_scenario(two, ["network.bandwidth.up=3Mbit"])
+
+
 def test_a_share_of_less_than_one_peer_is_noted():
     assert "no peer runs" in p2psim.run(scenario(share="1%")).notes[0]
     (note,) = p2psim.run(scenario(roles={"a": {"share": "1%"}, "b": {"share": 0}})).notes
     assert "roles.a.share" in note
+
+
+def test_a_colon_without_its_space_is_named():
+    with pytest.raises(InputError, match="share:20%: needs a space"):
+        p2psim.run(scenario(), ["protocols.p.roles.a={share:20%}"])
 
 
 def test_a_role_cannot_be_named_like_a_percentile():
@@ -98,6 +121,9 @@ def test_states_are_not_asked_for_by_peer():
         p2psim.Simulation(scenario()).states(3)
 
 
-def test_a_missing_id_rounds_no_other():
-    results = p2psim.run(doing(lambda p: p.log("found", id=2**60 + p.id if p.id else None)))
-    assert results.tables["p.found"]["id"].tolist()[1:] == [2**60 + n for n in range(1, 10)]
+@pytest.mark.parametrize("bits", [60, 63, 159])
+def test_a_missing_id_rounds_no_other(bits, tmp_path):
+    logs = doing(lambda peer: peer.log("found", id=2**bits + peer.id if peer.id else None))
+    for results in p2psim.run(logs | {"report": False}, out=tmp_path), p2psim.load(tmp_path):
+        ids = results.tables["p.found"]["id"].dropna()
+        assert ids.to_dict() == {peer: 2**bits + peer for peer in range(1, 10)}
