@@ -50,7 +50,7 @@ def read_csv_written(path: Path) -> "pd.DataFrame":
     if path.stat().st_size <= 1:
         return pd.DataFrame()
     texts = _text_columns(path.read_bytes().decode())
-    read = partial(
+    read: Any = partial(
         pd.read_csv,
         path,
         keep_default_na=False,
