@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from p2psim.core.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -43,6 +45,13 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
 
 def read_csv_written(path: Path) -> "pd.DataFrame":
     """What `write_csv` wrote. A column with any text is all text, and empty text is missing."""
+    try:
+        return _read(path)
+    except (ValueError, IndexError, StopIteration) as error:
+        raise InputError(f"{path} is damaged, or was changed since p2psim wrote it") from error
+
+
+def _read(path: Path) -> "pd.DataFrame":
     import pandas as pd
 
     from p2psim.formats.exact_table import large_columns

@@ -2,9 +2,11 @@ import csv
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from p2psim import InputError
 from p2psim.formats.safe_csv import guard, read_csv_written, unguard, write_csv
 
 AWKWARD = ["007", "NA", "=1+1", "'=2", "-5", "@x", " +1", 'a,"b"\nc', "True", "1e3", "節点", "# x"]
@@ -51,3 +53,10 @@ def test_any_text_and_number_come_back(tmp_path_factory, rows, name):
     frame = pd.DataFrame(rows, columns=[name, "number"])
     back = round_trip(frame, tmp_path_factory.mktemp("csv"))
     pd.testing.assert_frame_equal(back, frame, check_exact=True)
+
+
+@pytest.mark.parametrize("content", [b"a,b\r1,2\r", b"title\n1\n2,3,4\n", b"a\n\xe9\n"])
+def test_a_damaged_table_is_named(content, tmp_path):
+    (tmp_path / "runs.csv").write_bytes(content)
+    with pytest.raises(InputError, match=r"runs\.csv is damaged"):
+        read_csv_written(tmp_path / "runs.csv")
