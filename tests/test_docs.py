@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.tables import markdown, replace_table
 from tests.manual import BLOCK, Example, run_examples
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +44,18 @@ def test_what_is_quoted_from_an_example_is_in_it():
     assert quotes
     for title, text in quotes:
         assert _unindented(text) in _unindented((ROOT / title).read_text("utf-8")), text
+
+
+def test_a_table_of_results_replaces_only_its_own_place(tmp_path):
+    def page(first):
+        return f"<!-- table: a -->\n{first}{end}\n<!-- table: b -->\nkept\n{end}\n"
+
+    end, path = "<!-- end of table -->", tmp_path / "README.md"
+    path.write_text(page("old\n"))
+    replace_table("a", markdown(["x"], [[r"1|\2"]]), tmp_path)
+    assert path.read_text() == page("\n| x |\n|---|\n| 1\\|\\2 |\n\n")
+    with pytest.raises(SystemExit, match="one place for the table 'c', and has 0"):
+        replace_table("c", "", tmp_path)
 
 
 def _unindented(text):
