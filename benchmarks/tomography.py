@@ -4,7 +4,8 @@
 
 The delays come from the tests' generator, which shares no code with the package. The part `queues`
 reads measurements instead: each NAME.csv.gz beside a NAME.nwk whose lengths are the links' means.
-Each part yields a table, header first, which goes into the manual. Times are CPU time.
+Each part yields a table, header first, which goes into the manual. Those of `laws`, and of `queues`
+without QUEUES, are only printed. Times are CPU time.
 """
 
 import argparse
@@ -267,7 +268,6 @@ def search(runs):
 
 
 PARTS = {p.__name__: p for p in (speed, largest, fit, densities, links, queues, laws, search)}
-NEEDS = {"queues": "QUEUES", "laws": "RTT"}  # without its data, a table is only printed
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -276,7 +276,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     for part in options.parts or PARTS:
         header, *rows = PARTS[part](options.runs)
-        if part in NEEDS and NEEDS[part] not in os.environ:
+        if part == "laws" or (part == "queues" and "QUEUES" not in os.environ):
             print(markdown(header, rows))
         else:
             write_table(f"tomography-{part}", header, rows)

@@ -37,7 +37,8 @@ def report_figures(results: Results) -> Iterator[ReportFigure]:
             "network",
             "The network and the hidden tree",
             "The routes of the probes, from the source's router to the receivers. Only routers at "
-            f"which they fork can show in a tree.{which}",
+            "which they fork can show in a tree. A route is recovered if the estimate has its "
+            f"link.{which}",
             network_figure(network, tables["true_routes"], LinkTable(tables["true_links"])),
         )
     yield ReportFigure(

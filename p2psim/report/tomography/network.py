@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from p2psim.report.style import BLACK, BLUE, GREY, VERMILION, new_figure
+from p2psim.report.style import BLACK, BLUE, GREY, ORANGE, VERMILION, new_figure
 from p2psim.report.tomography.link_table import LinkTable, short_name
 
 MOST_ROUTERS = 150  # of a larger network only the tree is drawn, as the rest would hide it
@@ -27,14 +27,19 @@ def network_figure(network: pd.DataFrame, routes: pd.DataFrame, tree: LinkTable)
     graph = graph if len(graph) <= MOST_ROUTERS else used
     place = nx.kamada_kawai_layout(graph)
 
-    figure, axes = new_figure(size=(7.2, 5.4))
-    for edges, colour, width in (graph.edges, "#CCCCCC", 0.7), (used.edges, BLUE, 2.0):
-        segments = [(place[one], place[other]) for one, other in edges]
-        axes.add_collection(LineCollection(segments, colors=colour, lw=width))
+    figure, axes = new_figure(size=(6.4, 5.0))
+    missed = [link for link in by_link if not tree.rows[int(str(link))].get("found", True)]
+    for edges, colour, width, label in (
+        (graph.edges, "#CCCCCC", 0.7, None),
+        (used.edges, BLUE, 2.0, "route, recovered"),
+        ([hop for link in missed for hop in pairwise(by_link[link])], ORANGE, 2.4, "route, missed"),
+    ):
+        if segments := [(place[one], place[other]) for one, other in edges]:
+            axes.add_collection(LineCollection(segments, colors=colour, lw=width, label=label))
     forks = [route[-1] for link, route in by_link.items() if tree.children[int(str(link))]]
     for routers, label, look in (
         (list(graph), None, {"color": GREY, "s": 8}),
-        (forks, "fork of the tree", {"color": BLUE, "s": 45}),
+        (forks, "fork", {"color": BLUE, "s": 45}),
         (by_link[tree.root][:1], "source", {"color": VERMILION, "s": 70, "marker": "s"}),
     ):
         axes.scatter(*zip(*map(place.get, routers), strict=True), label=label, zorder=3, **look)
@@ -52,14 +57,17 @@ def network_figure(network: pd.DataFrame, routes: pd.DataFrame, tree: LinkTable)
                 place[router],
                 (0, rise),
                 textcoords="offset points",
-                size=7,
+                size=8,
                 color=colour,
                 ha="center",
                 bbox={"facecolor": "white", "alpha": 0.8, "pad": 0.5, "lw": 0},
                 va="center",
             )
-    axes.plot([], [], color=BLUE, lw=2, label="route of the probes")
-    axes.plot([], [], " ", marker="$a$", color=VERMILION, label="receivers")
-    figure.legend(loc="outside lower center", ncols=4, fontsize=9)
+    axes.plot(
+        [], [], " ", marker=r"$\mathrm{p1}$", ms=12, mew=0, color=VERMILION, label="receivers"
+    )
+    figure.legend(
+        loc="outside lower center", ncols=5, fontsize=9, columnspacing=1, handletextpad=0.4
+    )
     axes.set_axis_off()
     return figure
