@@ -26,7 +26,7 @@ from p2psim.tomography.likelihood.laws import (
 )
 from p2psim.tomography.likelihood.messages import LEAF, ROUTER, Messages, Patch
 from p2psim.tomography.likelihood.newton import Problem, evaluate, maximise
-from p2psim.tomography.likelihood.prior import LEAST_SCALE, Prior
+from p2psim.tomography.likelihood.prior import ANY_LAWS, LEAST_SCALE, Prior
 from p2psim.tomography.likelihood.simd import WINDOW
 from p2psim.tomography.likelihood.tables import Tables
 from p2psim.tomography.preparing.evidence import Evidence
@@ -63,8 +63,10 @@ def first_model(tree: Tree, evidence: Evidence, shapes: Shapes) -> Model:
     """Choose a grid for centred delays, and fit a tree from nothing."""
     step, scales = step_and_scales(tree, evidence.delays)
     grid, laws = on_grid(evidence, step), usual_laws(1.3 * scales / step, evidence, shapes)
+    typical = np.median(laws, axis=0)
+    # A filter is for real queues, whose links differ. A fit that starts from one shape misses that.
+    prior = Prior.alike(typical) if shapes.floored else Prior.unlike(typical, ANY_LAWS)
     # The receivers' own links are in every tree, so they tell how alike links are.
-    prior = Prior.alike(np.median(laws, axis=0))
     pilot = fit_with_prior(grid.pilot(), shapes, tree, laws, prior, tree.receivers)
     return on_all_probes(pilot, grid, tree.receivers)
 
