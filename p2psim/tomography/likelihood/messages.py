@@ -59,8 +59,8 @@ class Work(NamedTuple):
     slopes: Floats  # (probes, nodes, PARAMETERS)
 
     @classmethod
-    def blank(cls, nodes: int, probes: int) -> "Work":
-        """Ready for one pass of each kind."""
+    def blank(cls, nodes: int, probes: int, spare: int = 0) -> "Work":
+        """Ready for one pass of each kind. The passes leave `spare` more rows of slopes alone."""
         return cls(
             np.zeros((nodes + 1, WINDOW), np.float32),
             np.zeros((nodes, WINDOW), np.float32),
@@ -70,7 +70,7 @@ class Work(NamedTuple):
             np.zeros((nodes + 1, 2)),
             np.ones((probes, nodes + 1)),
             np.zeros((probes, nodes + 1)),
-            np.zeros((probes, nodes, PARAMETERS), np.float32),
+            np.zeros((probes, nodes + spare, PARAMETERS), np.float32),
         )
 
     def log_likelihoods(self) -> Floats:

@@ -139,8 +139,8 @@ def fit_model(grid: Grid, shapes: Shapes, tree: Tree, laws: Floats, prior: Prior
         shapes,
     )
     problem = Problem(patch, tables, messages, shapes, grid, True)
-    point = maximise(problem, laws, prior, PASSES)
-    point = evaluate(problem, point.laws, point.prior, record=True)
+    laws, prior = maximise(problem, laws, prior, PASSES)[:2]
+    point = evaluate(problem, laws, prior, record=True)
     depths = np.vstack([_lengths(point.laws), np.zeros(3)])
     for row in reversed(range(links)):
         depths[row] += depths[parent[row]]
@@ -158,8 +158,8 @@ def fit_model(grid: Grid, shapes: Shapes, tree: Tree, laws: Floats, prior: Prior
         patch,
         tables,
         messages,
-        point.slopes.sum(axis=0, dtype=float),
-        link_information(point.slopes),
+        point.slopes.sum(axis=0, dtype=float)[:-1],
+        link_information(point.slopes)[:-1],
     )
 
 

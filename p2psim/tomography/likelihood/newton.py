@@ -57,14 +57,14 @@ class Point(NamedTuple):
     value: float  # the log likelihood plus the log prior
     gradient: Floats  # for each link's departure from the typical law, then for that law if free
     logs: Floats  # (probes, nodes + 1) each node's share of the log likelihood
-    slopes: Floats  # (probes, nodes, PARAMETERS)
+    slopes: Floats  # (probes, rows of the gradient, PARAMETERS)
 
 
 def evaluate(problem: Problem, laws: Floats, prior: Prior, record: bool = False) -> Point:
     """One pass over the probes. With `record`, a whole tree's messages are kept."""
     patch, tables, messages, shapes, grid, whole = problem
     grid.meter(patch.seen.size)
-    work = Work.blank(len(laws), patch.seen.shape[1])
+    work = Work.blank(len(laws), patch.seen.shape[1], spare=whole)
     weights = weights_of(laws, shapes)
     heights, height_slopes = heights_of(laws, weights, shapes)
     origins = laws[:, LOCATION] - heights
@@ -77,10 +77,11 @@ def evaluate(problem: Problem, laws: Floats, prior: Prior, record: bool = False)
     logs = work.log_likelihoods()
     value = logs.sum() + prior.log_density(laws)
     expected, typical = prior.expected, prior.typical
-    slope = work.slopes.sum(axis=0).astype(float)
+    slope = work.slopes.sum(axis=0)[: len(laws)].astype(float)
     slope[:, SCALE] += 2 * narrowness(laws)
     gradient = slope + (typical - laws) * prior.precision(laws)
     if whole:
+        work.slopes[:, -1] = np.ones(len(laws) + 1, np.float32) @ work.slopes  # a quick sum
         pull = (expected - typical) / prior.beliefs.among_networks**2
         value -= pull @ (expected - typical) / 2
         gradient = np.vstack([gradient, slope.sum(axis=0) + pull])
@@ -95,7 +96,7 @@ def maximise(
     hopeless: float = -np.inf,
     thorough: bool = False,
 ) -> Point:
-    """The best point found in at most this many passes.
+    """The best point found in at most this many passes, perhaps without its slopes.
 
     Stops early if even thrice the gain that a step promises would leave it under `hopeless`.
     Near a law's sharp edge steps promise too little, so a `thorough` fit takes one in any case, and
@@ -106,8 +107,9 @@ def maximise(
     length, start = 1.0, point.value
     settled = SETTLED * max(1, problem.whole * len(laws) / PATCH_LINKS)
     for done in range(passes - 1):
-        if done % CURVATURE_PASSES == 0 or (problem.whole and length == 1):
+        if point.slopes.size and (problem.whole or done % CURVATURE_PASSES == 0):
             divide = _inverse_curvature(problem, point)
+            point = point._replace(slopes=np.empty(0))  # spent, and the largest of the arrays
         step = _corrected(divide, secants, point.gradient)
         promise = np.vdot(step, point.gradient) / 2
         hope = 3 * promise
@@ -123,6 +125,7 @@ def maximise(
         if np.vdot(step, bend) > 0:
             secants.append((step, bend))
         point, length = (trial, 1.0) if trial.value > point.value else (point, length / 2)
+        del trial
     return point
 
 
@@ -141,8 +144,6 @@ def information_of(problem: Problem, point: Point) -> tuple[Floats, Floats]:
     slopes, precision = point.slopes, point.prior.precision(point.laws)
     precision[:, SCALE] += 4 * narrowness(point.laws)
     if problem.whole:
-        together = np.ones((1, len(point.laws)), slopes.dtype) @ slopes  # quicker than a sum
-        slopes = np.concatenate([slopes, together], axis=1)
         precision = np.vstack([precision, point.prior.beliefs.among_networks**-2])
     return slopes, precision
 
