@@ -63,11 +63,8 @@ def network_figure(network: pd.DataFrame, routes: pd.DataFrame, tree: LinkTable)
                 bbox={"facecolor": "white", "alpha": 0.8, "pad": 0.5, "lw": 0},
                 va="center",
             )
-    axes.plot(
-        [], [], " ", marker=r"$\mathrm{p1}$", ms=12, mew=0, color=VERMILION, label="receivers"
-    )
-    figure.legend(
-        loc="outside lower center", ncols=5, fontsize=9, columnspacing=1, handletextpad=0.4
-    )
+    axes.plot([], [], " ", label="receivers")
+    legend = figure.legend(loc="outside lower center", ncols=5, fontsize=9, columnspacing=1)
+    legend.get_texts()[-1].set_color(VERMILION)
     axes.set_axis_off()
     return figure
