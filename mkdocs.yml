@@ -36,7 +36,7 @@ nav:
       - docs/sweeps.md
       - docs/figures.md
       - docs/tutorial-predictor.md
-      - docs/measurements.md
+      - docs/infer.md
   - "Reference: interfaces":
       - docs/scenario.md
       - docs/metrics.md

@@ -118,9 +118,26 @@ def paper_overlap(folder: Path) -> Table:
     return ["CR / CW on Skype, %", "ours", "the paper's"], rows
 
 
+def paper_tomography(folder: Path) -> Table:
+    """The searches that start from random trees, as the paper's does."""
+    columns = {
+        "exact": ("exact", ".0%"),
+        "tree-error": ("Robinson-Foulds error", ".2f"),
+        "generations": ("generations to the final tree", ".0f"),
+        "link-error": ("L1 error of links", ".2f"),
+    }
+    means = {name: _points(folder, name).query("~`tomography.seeding`")["mean"] for name in columns}
+    rows = [
+        [f"`{fitness}`", *(format(means[name][fitness], columns[name][1]) for name in columns)]
+        for fitness in means["exact"].index
+    ]
+    return ["fitness", *(label for label, _ in columns.values())], rows
+
+
 TABLES: dict[str, Callable[[Path], Table]] = {
     "paper-skype:accuracy": paper_accuracy,
     "paper-skype:overlap": paper_overlap,
+    "paper-tomography": paper_tomography,
     "overlays": overlays,
     "guided-probing": guided_probing,
     "gossip-learning": gossip_learning,
