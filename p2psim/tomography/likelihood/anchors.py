@@ -10,7 +10,7 @@ a Gaussian tree, then widens each link for the probes in which it seems to hold 
 import numpy as np
 
 from p2psim.core.arrays import Floats, Ints
-from p2psim.core.jit import float_kernel
+from p2psim.core.jit import float_kernel, inlined
 from p2psim.tomography.rewiring import Rewiring
 from p2psim.tomography.tree import Tree
 
@@ -65,7 +65,16 @@ def guess_delays(
                 count += (precision[node, t] > 0) / widths[node, t]
             if learn_scales and count > 0:
                 scales[node] = max(scales[node] * np.sqrt(total / count), 1e-3)
+                _rescale(widths[node], square / scales[node] ** 2)
     return variance
+
+
+@inlined
+def _rescale(widths: Floats, ratio: float) -> None:
+    """For a new scale. Else a link far wider than the rest would be widened twice, and run away."""
+    for t in range(len(widths)):
+        excess = (FREEDOM + 1) * widths[t] - FREEDOM
+        widths[t] = (FREEDOM + max(excess, 0.0) * ratio) / (FREEDOM + 1)
 
 
 def parent_rows(tree: Tree | Rewiring) -> Ints:
