@@ -56,6 +56,7 @@ class Simulation:
 
     @property
     def duration(self) -> float:
+        """When the run ends, in seconds."""
         return self._world.end / SECOND
 
     @property

@@ -20,9 +20,11 @@ class Plot:
     """What `p2psim.plot` returns. Change its Matplotlib `figure` as you like, and `save` it."""
 
     title: str
+    """Yours, or one made from the metric and the setting."""
     caption: str
     """Says what the lines and bands are, and what is held fixed."""
     figure: Figure = field(repr=False)
+    """Matplotlib's."""
     table: pd.DataFrame = field(repr=False)
     """The numbers that are drawn, in seconds, bytes and shares."""
 

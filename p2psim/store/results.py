@@ -17,6 +17,7 @@ class Results:
     kind: Literal["run", "sweep", "predict", "infer", "trace"]
     """The command that made them."""
     name: str
+    """The scenario's, or that of the file that was read."""
     metrics: dict[str, float] = field(default_factory=dict)
     """Finite numbers by dotted name. A metric that is undefined is absent."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)

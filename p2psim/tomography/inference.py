@@ -28,7 +28,9 @@ class Inference:
     """
 
     receivers: list[str]
+    """Their names: a DataFrame's columns, or an array's column numbers."""
     periods: list[Period]
+    """In order. Each has its `start` and `stop` rows, and its tree as `newick`."""
     unpaired: pd.DataFrame
     """The pairs of receivers that never heard the same probe."""
     _input_notes: list[str]

@@ -40,13 +40,18 @@ class Trace:
     """Peers' intervals, in nanoseconds from the trace's start. A peer is down outside of both."""
 
     names: Sequence[str]
+    """The peers', by number."""
     up: Intervals
+    """When each peer is online. Peer p's `up.edges[up.offsets[p] : up.offsets[p + 1]]` alternate
+    between a start and an end."""
     unknown: Intervals
+    """Likewise, when it was not observed."""
     span: int
     """The duration in nanoseconds."""
     origin: int = 0
     """The start on the source's own clock, in nanoseconds. Dates count from 1970 in UTC."""
     synthetic: bool = False
+    """Whether it was generated, and not measured."""
     reading: str = ""
     """How the file was understood, such as which column held what."""
     remarks: Sequence[str] = field(default_factory=tuple)
@@ -70,6 +75,7 @@ class Trace:
 
     @property
     def peers(self) -> int:
+        """How many there are."""
         return len(self.names)
 
     @property

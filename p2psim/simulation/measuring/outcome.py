@@ -25,13 +25,16 @@ class Outcome:
     def __init__(self, protocol: "ProtocolPart") -> None:
         self._protocol, self._world = protocol, protocol.world
         self._now = self._world.now
-        self.now = self._now / SECOND
-        self.warmup = self._world.warmup / SECOND
+        self.now: float = self._now / SECOND
+        """The time of the observation. For a summary, it is the end of the run."""
+        self.warmup: float = self._world.warmup / SECOND
+        """What happens before this time is left out of the metrics."""
         self.states: Any = protocol.states()
         """Each peer's `state`. With handlers, `states.name` is also one field of all peers."""
         self.settings: dict[str, Any] = protocol.own_settings()
         """The protocol's settings, defaults included."""
         self.trace: Trace = self._world.trace
+        """The churn that is replayed, with the scenario's events in it."""
         self.online: Bools = self._world.online.copy()
         """(peers,): who is online."""
         self.members: Bools = protocol.members.copy()

@@ -45,7 +45,14 @@ class Request:
     _receiver: "Peer"
 
     def __init__(self, name: str, sender: int, payload: Any, size: int, call: Call | None) -> None:
-        self.name, self.sender, self.payload, self.size = name, sender, payload, size
+        self.name: str = name
+        """The handler's."""
+        self.sender: int = sender
+        """The number of the peer that asks."""
+        self.payload: Any = payload
+        """A copy of what was sent."""
+        self.size: int = size
+        """In bytes, as the sender stated it."""
         self._call, self._is_answered = call, False
 
     def __repr__(self) -> str:

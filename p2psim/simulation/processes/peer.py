@@ -31,9 +31,14 @@ Handler = TypeVar("Handler", bound=Callable[[Request], Any])
 
 
 class Message(NamedTuple):
+    """What `peer.receive` gives."""
+
     sender: int
+    """The number of the peer that sent it."""
     payload: Any
+    """A copy of what was sent."""
     size: int
+    """In bytes, as the sender stated it."""
 
 
 _new_message = partial(tuple.__new__, Message)  # from a tuple, in half the time of Message(...)
@@ -64,7 +69,8 @@ class Peer:
     )
 
     def __init__(self, host: "ProcessProtocol", number: int) -> None:
-        self.id = number
+        self.id: int = number
+        """This peer's number."""
         self.state: dict[str, Any] = {}
         """Kept while the peer is offline, unlike the protocol's local variables."""
         self._random: np.random.Generator | None = None
@@ -93,6 +99,7 @@ class Peer:
 
     @property
     def now(self) -> float:
+        """The time since the run began."""
         return self._env.now / SECOND
 
     @property
