@@ -15,10 +15,11 @@ from p2psim.tomography.likelihood.laws import (
 from p2psim.tomography.likelihood.model import first_model, refit
 from p2psim.tomography.likelihood.newton import Problem, evaluate
 from p2psim.tomography.likelihood.patches import compare_models, compare_patch, refit_patch
+from p2psim.tomography.likelihood.prior import Prior
 from p2psim.tomography.preparing.evidence import link_evidence, tree_evidence
 from p2psim.tomography.rewiring import Rewiring
 from p2psim.tomography.tree import Tree, link_of
-from tests.tomography.changing import LAWS, chain, delays_through, five_receivers
+from tests.tomography.changing import delays_through, five_receivers
 
 TREE = Tree.from_links(5, [link_of([0, 1]), link_of([2, 3])])
 
@@ -74,12 +75,19 @@ def test_a_preview_tells_what_all_the_probes_would():
     assert preview[:2] == pytest.approx(exact[:2], rel=0.3)
 
 
-def test_shapes_get_leeway_only_where_links_differ():
-    def half_are_chains(rng, shape):
-        return np.where(np.arange(shape[1]) % 2, chain(rng, shape), LAWS["queue"](rng, shape))
+def test_links_of_one_law_get_little_leeway_in_shape():
+    assert fitted(five(1000)).prior.spread[TILT] < 0.5
 
-    alike, unlike = fitted(five(1000)), fitted(five(1000, law=half_are_chains))
-    assert alike.prior.spread[TILT] < 0.5 < 1 < unlike.prior.spread[TILT]
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("true_spread", [0.3125, 1.25, 5])
+def test_the_learned_leeway_is_the_true_spread_and_not_that_of_noisy_fits(true_spread, seed):
+    rng, links, noise = np.random.default_rng(seed), 400, 1.0
+    laws = np.zeros((links, PARAMETERS))
+    laws[:, TILT] = rng.normal(0, true_spread, links) + rng.normal(0, noise, links)
+    information = np.tile(np.eye(PARAMETERS) / noise**2, (links, 1, 1))
+    prior = Prior.alike(np.zeros(PARAMETERS)).learned_from(laws, np.zeros_like(laws), information)
+    assert prior.spread[TILT] == true_spread
 
 
 @pytest.mark.parametrize("probes", [20, 200])
