@@ -24,10 +24,7 @@ def address_of(array: NDArray[Any]) -> int:
 
 
 def aligned_bytes(count: int) -> NDArray[np.uint8]:
-    """Zeros that start on a cache line, with one to spare after them.
-
-    Pages cost no memory until they are written.
-    """
+    """Zeros in whole cache lines. Pages cost no memory until they are written."""
     # NumPy asks for huge pages from 4 MB on. They make reading at random much quicker.
     boundary = _HUGE_PAGE if count > _HUGE_PAGE // 4 else CACHE_LINE
     memory = np.zeros(count + 2 * boundary, np.uint8)

@@ -36,8 +36,11 @@ class InterruptibleLowering(lowering.Lower):  # type: ignore[misc]
         return result
 
     def _is_bounded(self, header: Any) -> bool:
-        steps = header.find_exprs("iternext")
-        return any(isinstance(self.typeof(step.value.name), SequenceIteratorType) for step in steps)
+        iterators = (self.typeof(step.value.name) for step in header.find_exprs("iternext"))
+        return any(
+            isinstance(getattr(each, "source_type", each), SequenceIteratorType)  # of an enumerate
+            for each in iterators
+        )
 
     def _count_steps(self, more: Any) -> None:
         builder = self.builder
