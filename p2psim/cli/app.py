@@ -47,9 +47,9 @@ def _options(
 
 
 def main() -> None:
-    # Imports make many lasting objects, which are not worth searching for garbage: neither as
-    # they come, nor once more at exit.
-    gc.set_threshold(100_000)
+    # Imports make a quarter of a million lasting objects, which are not worth searching for
+    # garbage: neither as they come, nor once more at exit.
+    gc.set_threshold(400_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from p2psim.core.errors import InputError
 from p2psim.core.progress import Progress, no_progress
+from p2psim.core.threads import usable_cores
 from p2psim.experiments.sweep.data_files import FOLDER
 from p2psim.experiments.sweep.fingerprint import SweepInputs, changed_meanwhile
-from p2psim.experiments.sweep.pool import Backend, LocalPool, RunFailure, usable_cores
+from p2psim.experiments.sweep.pool import Backend, LocalPool, RunFailure
 from p2psim.experiments.sweep.preflight import check_points
 from p2psim.experiments.sweep.schedule import SweepRun, command, execute, list_runs
 from p2psim.scenario.load import Overrides, Source

@@ -190,8 +190,3 @@ class LocalPool(Backend):
     def close(self) -> None:
         self._workers.close()
         self._threads.shutdown(cancel_futures=True)
-
-
-def usable_cores() -> int:
-    """Under a batch system or `taskset`, fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
