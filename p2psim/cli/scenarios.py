@@ -35,9 +35,10 @@ def init(
 
 def check(scenario: ScenarioFile, overrides: OverrideList = None) -> None:
     """Validate a scenario, and print it with every default."""
+    from p2psim.scenario.code import with_handlers_defaults
     from p2psim.scenario.load import dump_scenario, load_scenario
 
-    settings = load_scenario(scenario, overrides)
+    settings = with_handlers_defaults(load_scenario(scenario, overrides))
     if settings.sweep is not None:
         from p2psim.scenario.plan import load_plan
 

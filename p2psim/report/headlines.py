@@ -1,13 +1,14 @@
 """The few numbers that a reader wants first, for the terminal and the top of the page."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from p2psim.core.metrics import Metric
 from p2psim.core.units import describe_duration
 from p2psim.prediction.metrics import SCORE_COLUMNS
 from p2psim.report.metrics import SYMBOLS, format_number, users_metrics
 from p2psim.report.text_table import TextTable, more_in
-from p2psim.simulation.metrics import LINKS
+from p2psim.simulation.metrics import LINKS, TRAFFIC
+from p2psim.simulation.settings import BUILT_IN_LABELS
 from p2psim.store.metric_names import PERCENTILES, name_parts
 from p2psim.store.metrics import declared_or_guessed
 from p2psim.store.results import Results
@@ -43,7 +44,8 @@ def headlines(results: Results) -> list[TextTable]:
         _listing("hidden tree", _TREE + _CHANGES if changed else _TREE, metrics),
     ]
     if results.kind == "run":
-        tables.append(_links(metrics))
+        tables.append(_by_protocol("traffic", TRAFFIC, metrics))
+        tables.append(_by_protocol("links", LINKS, metrics))
         tables.append(_protocols(metrics, results.metric_units))
     return [table for table in tables if table.rows]
 
@@ -82,14 +84,14 @@ def _shown(metric: Metric, value: float) -> str:
     return describe_duration(value) if metric.unit == "s" else format_number(value, metric.unit)
 
 
-def _links(metrics: dict[str, float]) -> TextTable:
-    """A column for each protocol that names its links."""
-    labels = [name.partition(".")[0] for name in filter(LINKS[0].declares, metrics)]
-    rows = []
-    for metric in LINKS:
-        values = (metrics.get(metric.name.replace("<protocol>", label)) for label in labels)
+def _by_protocol(title: str, family: Sequence[Metric], metrics: dict[str, float]) -> TextTable:
+    """A column for each protocol that has these metrics."""
+    parts = (name.partition(".")[0] for name in filter(family[0].declares, metrics))
+    labels, rows = [part for part in parts if part not in BUILT_IN_LABELS], []
+    for metric in family:
+        values = (metrics.get(f"{label}.{metric.name.partition('.')[2]}") for label in labels)
         rows.append([metric.label, *("" if v is None else _shown(metric, v) for v in values)])
-    return TextTable(["links", *labels], rows if labels else [])
+    return TextTable([title, *labels], rows if labels else [])
 
 
 def _protocols(metrics: dict[str, float], units: dict[str, str]) -> TextTable:

@@ -31,6 +31,17 @@ def check_code(scenario: Scenario, draft: Draft, loaded: dict[CodeName, Any]) ->
     return scenario.model_copy(update={"protocols": protocols})
 
 
+def with_handlers_defaults(scenario: Scenario) -> Scenario:
+    """The same scenario, with the defaults of each file of handlers spelt out."""
+    protocols = dict(scenario.protocols)
+    for label, protocol in protocols.items():
+        if protocol.has_handlers:
+            with isolated():
+                defaults = Definition(protocol.code.load()).defaults(protocol.arguments)
+            protocols[label] = protocol.model_copy(update=defaults)
+    return scenario.model_copy(update={"protocols": protocols})
+
+
 def _refuse_unknown(protocol: ProtocolSettings, own: Iterable[str]) -> None:
     """A misspelt key may have meant one of the protocol's `own` settings, or one of p2psim's."""
     known = [*own, *Deployment.model_fields, *ProtocolSettings.model_fields]
@@ -68,7 +79,7 @@ class _Checker:
                 deployment, settings = definition.deployed(protocol.arguments)
                 definition.layout(*settings)
                 _check_workloads(definition, deployment, settings)
-                find_links(definition, deployment.links)
+                find_links(definition, deployment)
                 in_file = definition.names
             else:
                 generator = self._generator(protocol.code)

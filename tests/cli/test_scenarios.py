@@ -42,6 +42,21 @@ def test_check_prints_a_scenario_that_means_the_same(cli, small, tmp_path):
     assert load_scenario(tmp_path / "printed.yaml") == load_scenario(small, ["seed=3", "probing="])
 
 
+def test_check_spells_out_a_protocols_defaults(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from p2psim.handlers import Duration\n"
+        "class Settings:\n"
+        "    period: Duration = '90s'\n"
+        "    k: int = 3\n"
+        "    twice: int = lambda settings: 2 * settings.k\n"
+        "def on_join(peer): pass\n"
+    )
+    (tmp_path / "mine.yaml").write_text("protocols: {mine: {code: mine.py, k: 5}}")
+    (tmp_path / "printed.yaml").write_text(cli("check", "mine.yaml").stdout)
+    printed = load_scenario(tmp_path / "printed.yaml").protocols["mine"]
+    assert printed.arguments == {"k": 5, "period": "90s"}
+
+
 def test_bad_input_exits_with_2_and_leaves_nothing(cli, small, tmp_path):
     done = cli("run", small, "overlay.veiw=3")
     assert (done.returncode, done.stdout) == (2, "")

@@ -131,6 +131,11 @@ class Definition:
                 raise SettingError("", complaint)
         return settings
 
+    def defaults(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Of the settings that are not given, as a scenario writes them. Some follow others."""
+        derived = _derived_defaults(self.names.get("Settings", object))
+        return self.deployed(given)[1][0].model_dump(mode="json", exclude={*given, *derived})
+
     def _parsed(self, values: dict[str, Any]) -> Settings:
         try:
             return self._settings_model.model_validate(values)

@@ -5,15 +5,17 @@ from typing import Any, TypeAlias
 
 from p2psim.core.errors import InputError, SettingError, suggestion
 from p2psim.simulation.handlers import shapes
+from p2psim.simulation.deployment import Deployment
 from p2psim.simulation.handlers.definition import Definition
 
 Links: TypeAlias = list[str] | Callable[[Any], Any]
 """A path of fields, or a function of one state."""
 
 
-def find_links(definition: Definition, named: str | None) -> Links | None:
-    """`named` is the scenario's word, which overrides the `links` in the protocol's file."""
-    links = definition.names.get("links") if named is None else named
+def find_links(definition: Definition, deployment: Deployment) -> Links | None:
+    """The scenario's word, even `off`, overrides the `links` in the protocol's file."""
+    is_named = "links" in deployment.model_fields_set
+    links = deployment.links if is_named else definition.names.get("links")
     if links is None or callable(links):
         return links
     if links not in definition.state.fields and callable(definition.names.get(links)):

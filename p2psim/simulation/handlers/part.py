@@ -37,7 +37,7 @@ class HandlerProtocol(ProtocolPart):
         if deployment.roles or not self.members.all():
             self.host.cast(np.where(self.members, self.role_of, -1))
         self.host.start(compiled=settings.is_compiled, time=self.start)
-        if links := find_links(definition, deployment.links):
+        if links := find_links(definition, deployment):
             self.links = NamedLinks(self, partial(self._read_links, links))
         if learners:
             learners.before_training.append(lambda: world.engine.catch_up(joins=False))

@@ -7,13 +7,16 @@ each at its own rate, so a trend that the receivers behind a link share is that 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from p2psim.core.arrays import Bools, Floats
 from p2psim.tomography.preparing.levels import level_line, robust_line, summaries
 from p2psim.tomography.tree import Link, Tree, receivers_of
 
 FEWEST_DELAYS = 18  # which give six blocks
-CLEAR = 4.5  # standard errors of a slope: the blocks are few, and the receivers many
+CLEAR = 4.5  # standard errors of a slope, which chance gives one of 16 receivers in 1% of files
+USUAL_RECEIVERS = 16
+FREEDOM = 14  # of the Student's t that such a ratio follows, with no trend, in 20 blocks
 AGREE = 3.0  # standard errors within which two slopes are the same
 WIDENING = 2.0  # standard errors from which a spread is taken to follow its level
 MOST_LEVEL_PER_SPREAD = 4.0  # by how much more than its spread a queue's mean can grow
@@ -32,7 +35,7 @@ def find_trends(delays: Floats, tree: Tree) -> Trends:
     """Of (probes, receivers) delays that hold no clock's step."""
     slopes, errors, congested = np.array([_trend(column) for column in delays.T]).T
     steady: Bools = congested == 0
-    clear = steady & (abs(slopes) > CLEAR * errors)
+    clear = steady & (abs(slopes) > _clear_among(len(slopes)) * errors)
     if tree.receivers > 1 and clear.all() and _agree(slopes, errors):
         return Trends(np.full(len(slopes), np.average(slopes, weights=errors**-2)), True, {})
 
@@ -51,6 +54,11 @@ def find_trends(delays: Floats, tree: Tree) -> Trends:
 def without_drift(delays: Floats, drifts: Floats) -> Floats:
     """The (probes, receivers) delays by clocks that keep time."""
     return delays - np.outer(np.arange(len(delays)), drifts) if drifts.any() else delays
+
+
+def _clear_among(receivers: int) -> float:
+    """Bonferroni's bar, so that a false drift is no likelier among many receivers."""
+    return -float(stdtrit(FREEDOM, stdtr(FREEDOM, -CLEAR) * min(USUAL_RECEIVERS / receivers, 1)))
 
 
 def _trend(delays: Floats) -> tuple[float, float, bool]:

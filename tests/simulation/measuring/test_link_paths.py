@@ -47,3 +47,17 @@ def test_a_table_of_buckets_gives_its_contacts_and_not_its_indices():
         "protocols": {"p": {"code": ring, "links": "table.values"}},
     }
     assert p2psim.run(scenario).protocol_links["target"].tolist() == [1, 2, 3, 4, 0]
+
+
+@pytest.mark.parametrize(("given", "is_measured"), [({}, True), ({"links": "off"}, False)])
+def test_a_files_own_links_can_be_turned_off(tmp_path, given, is_measured):
+    (tmp_path / "ring.py").write_text(
+        "links = 'next'\nclass State:\n    next: int\n"
+        "def on_join(peer): peer.state.next = (peer.id + 1) % 5\n"
+    )
+    scenario = {
+        "duration": "10s",
+        "churn": {"synthetic": "none", "peers": 5},
+        "protocols": {"p": {"code": str(tmp_path / "ring.py"), "compiled": False, **given}},
+    }
+    assert ("p.links.largest_component" in p2psim.run(scenario).metrics) == is_measured

@@ -6,6 +6,7 @@ import pytest
 import p2psim
 from p2psim.tomography.preparing.drift import find_trends
 from p2psim.tomography.preparing.steps import without_steps
+from p2psim.tomography.tree import Tree
 from tests.tomography.changing import LAWS, congested, delays_through, five_receivers
 from tests.tomography.trees import tree_of
 
@@ -78,3 +79,9 @@ def test_a_trend_in_all_delays_is_the_sources_clock():
     result = p2psim.infer_tree(drawn() + 300 * TIME)
     assert "source's clock" in result.notes[0]
     assert result.links["mean"].to_numpy() == pytest.approx(5, rel=0.2)
+
+
+def test_a_thousand_true_clocks_show_no_drift_and_one_that_drifts_is_found():
+    delays = np.random.default_rng(3).gamma(2, size=(500, 1024))
+    delays[:, 700] += 0.01 * np.arange(500)
+    assert np.flatnonzero(find_trends(delays, Tree(1024)).drifts).tolist() == [700]
