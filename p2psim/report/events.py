@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 
 from p2psim.core.units import parse_duration
 from p2psim.report.axis_units import AxisUnit
+from p2psim.report.settings import saved_scenario
 from p2psim.report.style import GREY
 from p2psim.report.words import spaced
-from p2psim.scenario.yamltext import read_text
 from p2psim.statistics.repeats import swept_keys
 from p2psim.store.results import Results
 from p2psim.traces.settings import ChurnEvent
@@ -46,7 +46,7 @@ def _of_network(results: Results) -> Iterator[tuple[float, str]]:
 
 def _of_churn(results: Results) -> Iterator[tuple[float, str]]:
     """In a sweep, only those that come at the same time in every run."""
-    churn = read_text(results.texts.get("scenario.yaml", ""), "scenario.yaml").get("churn")
+    churn = saved_scenario(results).get("churn")
     swept = set(swept_keys(results.runs) if results.kind == "sweep" else ())
     for index, written in enumerate(churn.get("events") or () if isinstance(churn, dict) else ()):
         key = f"churn.events.{index}"

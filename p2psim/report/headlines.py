@@ -6,6 +6,7 @@ from p2psim.core.metrics import Metric
 from p2psim.core.units import describe_duration
 from p2psim.prediction.metrics import SCORE_COLUMNS
 from p2psim.report.metrics import SYMBOLS, format_number, users_metrics
+from p2psim.report.settings import shows_overlay
 from p2psim.report.text_table import TextTable, more_in
 from p2psim.simulation.metrics import LINKS, TRAFFIC
 from p2psim.simulation.settings import BUILT_IN_LABELS
@@ -38,8 +39,10 @@ def headlines(results: Results) -> list[TextTable]:
     if results.kind == "trace":
         return [trace_overview(metrics, results.synthetic)]
     changed = any(metrics.get(name) for name in _CHANGES)
+    has_overlay = shows_overlay(results)
+    overview = [name for name in _OVERVIEW if has_overlay or not name.startswith("overlay.")]
     tables = [
-        _listing("overlay", _OVERVIEW, metrics),
+        _listing("overlay" if has_overlay else "churn", overview, metrics),
         _accuracy(metrics),
         _listing("hidden tree", _TREE + _CHANGES if changed else _TREE, metrics),
     ]

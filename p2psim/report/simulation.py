@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from p2psim.report.axis_units import AxisUnit
 from p2psim.report.events import mark_events
+from p2psim.report.settings import shows_overlay
 from p2psim.report.style import BLUE, GREEN, GREY, VERMILION, ReportFigure, new_figure
 from p2psim.report.words import spaced
 from p2psim.store.results import Results
@@ -19,7 +20,7 @@ def report_figures(results: Results) -> Iterator[ReportFigure]:
         return
     if results.online["peers"].nunique() > 1:
         yield _online(results)
-    if results.overlay["largest_component"].notna().any():
+    if shows_overlay(results) and results.overlay["largest_component"].notna().any():
         caption, figure = health_figure(results, results.overlay, results.in_degree)
         yield ReportFigure("overlay", "The overlay's health", caption, figure)
 

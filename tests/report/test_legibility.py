@@ -92,6 +92,20 @@ def test_a_runs_table_has_percentiles_beside_the_mean_and_counts_what_it_omits()
     assert (len(table.rows), table.caption) == (40, "6 more metrics are in summary.json.")
 
 
+@pytest.mark.parametrize(("overlay", "is_shown"), [("uniform", False), ("fixed", True)])
+def test_a_run_shows_its_protocols_traffic_and_an_overlay_only_if_it_is_one(overlay, is_shown):
+    def greet(peer):
+        peer.send(0, size=72)
+        yield peer.sleep(1)
+
+    scenario = {"duration": "10s", "churn": {"synthetic": "none", "peers": 10}}
+    scenario |= {"overlay": {"protocol": overlay, "view": 2}, "protocols": {"p": {"code": greet}}}
+    overview, traffic = headlines(p2psim.run(scenario))
+    assert ("largest component" in dict(overview.rows)) == is_shown
+    assert traffic.header == ["traffic", "p"]
+    assert (traffic.rows[0], traffic.rows[-1]) == (["messages sent", "10"], ["bytes sent", "1 kB"])
+
+
 def test_the_splits_of_a_total_of_zero_are_only_counted():
     metrics = {"b.n": 0, "b.n.role.a": 0, "b.m": 2, "b.m.role.a": 0}
     (table,) = headlines(Results("run", "r", metrics))

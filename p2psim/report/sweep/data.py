@@ -12,11 +12,11 @@ from p2psim.report.charts.chart import Chart
 from p2psim.report.charts.dimensions import arrange, filtered, find_dimension, find_values
 from p2psim.report.charts.families import NAME_PARTS, family, name_dimensions, shared_words
 from p2psim.report.metrics import matching
+from p2psim.report.settings import saved_scenario
 from p2psim.report.words import metric_words
 from p2psim.scenario.plot_settings import PlotSettings
 from p2psim.scenario.sweep_settings import SweepSettings
 from p2psim.scenario.values import meaning
-from p2psim.scenario.yamltext import read_text
 from p2psim.statistics.repeats import (
     mean_differences,
     means,
@@ -33,8 +33,7 @@ _VALUE, _COST = "the value", "the cost"  # no key has a space in it
 
 def saved_settings(results: Results) -> SweepSettings:
     """The `sweep:` section that these results came from."""
-    scenario = read_text(results.texts.get("scenario.yaml", ""), "scenario.yaml")
-    return SweepSettings.model_validate(scenario.get("sweep", {}))
+    return SweepSettings.model_validate(saved_scenario(results).get("sweep", {}))
 
 
 def make_chart(

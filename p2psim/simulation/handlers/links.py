@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from p2psim.core.errors import InputError, SettingError, suggestion
-from p2psim.simulation.handlers import shapes
 from p2psim.simulation.deployment import Deployment
+from p2psim.simulation.handlers import shapes
 from p2psim.simulation.handlers.definition import Definition
 
 Links: TypeAlias = list[str] | Callable[[Any], Any]
