@@ -18,6 +18,7 @@ from p2psim.tomography.likelihood.tables import Tables
 FLOOR = 1e-20  # of a message, as subnormal numbers are slow
 LEAF, SUBTREE, ROUTER = 0, 1, 2  # a SUBTREE's messages are given, and a ROUTER's are computed
 REACHED, CUT_OFF = 0, 1
+BATCH = 64  # probes that cross a link together, while its tables are in the processor's cache
 
 
 class Patch(NamedTuple):
@@ -46,10 +47,10 @@ class Messages(NamedTuple):
 
 
 class Work(NamedTuple):
-    """One probe's messages, then what the passes find over all probes."""
+    """A batch of probes' messages, then what the passes find over all probes."""
 
-    below: Floats  # (nodes + 1, WINDOW) on the way down it becomes the posterior
-    sent: Floats  # (nodes, WINDOW) `below`, carried up the link
+    below: Floats  # ((nodes + 1) BATCH, WINDOW) on the way down it becomes the posterior
+    sent: Floats  # (nodes BATCH, WINDOW) `below`, carried up the link
     above: Floats  # (1, WINDOW)
     padded: Floats  # (1, 3 WINDOW) `above`, flipped, between zeros
     loss_below: Floats  # (nodes + 1, 2)
@@ -62,8 +63,8 @@ class Work(NamedTuple):
     def blank(cls, nodes: int, probes: int, spare: int = 0) -> "Work":
         """Ready for one pass of each kind. The passes leave `spare` more rows of slopes alone."""
         return cls(
-            np.zeros((nodes + 1, WINDOW), np.float32),
-            np.zeros((nodes, WINDOW), np.float32),
+            np.empty(((nodes + 1) * BATCH, WINDOW), np.float32),
+            np.empty((nodes * BATCH, WINDOW), np.float32),
             np.zeros((1, WINDOW), np.float32),
             np.zeros((1, 3 * WINDOW), np.float32),
             np.zeros((nodes + 1, 2)),
@@ -115,49 +116,68 @@ def hold_locations(patch: Patch, height_slopes: Floats, slopes: Floats) -> None:
 @no_alloc_kernel
 def delay_pass(patch: Patch, tables: Tables, messages: Messages, work: Work, record: bool) -> None:
     """Add the delays' likelihood and slopes to `work`. A whole tree can `record` its messages."""
-    nodes = len(patch.parent)
-    for probe in range(patch.seen.shape[1]):
-        if not patch.seen[nodes - 1, probe]:
-            continue
-        source = probe * patch.stride
+    nodes, probes = patch.seen.shape
+    for first in range(0, probes, BATCH):
+        batch = range(first, min(first + BATCH, probes))
+        for probe in batch:
+            outside = load(messages.above, (patch.row[nodes - 1], probe * patch.stride, 0))
+            store(work.below, (_slot(nodes, probe), 0), outside)
         for node in range(nodes):
-            given = patch.kind[node] == SUBTREE
-            start = load(messages.below, (patch.row[node], source, 0)) if given else filled(1)
-            store(work.below, (node, 0), start)
-        store(work.below, (nodes, 0), load(messages.above, (patch.row[nodes - 1], source, 0)))
+            if patch.kind[node] != LEAF:
+                for probe in batch:
+                    _start(patch, messages, work, node, probe)
         for node in range(nodes):
-            if patch.seen[node, probe]:
-                factor = _send_up(patch, tables, work, node, probe)
-                _accumulate(work, probe, patch.parent[node], factor)
+            for probe in batch:
+                if patch.seen[node, probe]:
+                    factor = _send_up(patch, tables, work, node, probe)
+                    _accumulate(work, probe, patch.parent[node], factor)
         for node in range(nodes - 1, -1, -1):
-            if patch.seen[node, probe]:
-                if record and patch.kind[node] == ROUTER:
-                    store(messages.below, (node, probe, 0), load(work.below, (node, 0)))
-                _send_down(patch, tables, work, node, probe)
-                if record and patch.kind[node] == ROUTER:
-                    store(messages.above, (node, probe, 0), load(work.above, (0, 0)))
+            is_recorded = record and patch.kind[node] == ROUTER
+            for probe in batch:
+                if patch.seen[node, probe]:
+                    if is_recorded:
+                        below = load(work.below, (_slot(node, probe), 0))
+                        store(messages.below, (node, probe, 0), below)
+                    _send_down(patch, tables, work, node, probe)
+                    if is_recorded:
+                        store(messages.above, (node, probe, 0), load(work.above, (0, 0)))
+
+
+@inlined
+def _slot(node: int, probe: int) -> int:
+    """The row of `Work.below` and `Work.sent`."""
+    return node * BATCH + probe % BATCH
+
+
+@inlined
+def _start(patch: Patch, messages: Messages, work: Work, node: int, probe: int) -> None:
+    given, source = patch.kind[node] == SUBTREE, probe * patch.stride
+    start = load(messages.below, (patch.row[node], source, 0)) if given else filled(1)
+    store(work.below, (_slot(node, probe), 0), start)
 
 
 @inlined
 def _send_up(patch: Patch, tables: Tables, work: Work, node: int, probe: int) -> float:
     """Multiply a node's message into its parent's, and return the factor taken out of it."""
+    own, parent = _slot(node, probe), _slot(patch.parent[node], probe)
     level = tables.cells[node] - 1 - patch.jumps[node, probe]
     if patch.kind[node] == LEAF:
         sent = load(tables.falling, (node, level - WINDOW // 2))
     else:
-        sent = _convolve(work.below, node, tables.falling, node, level)
-    store(work.sent, (node, 0), sent)
-    product = load(work.below, (patch.parent[node], 0)) * sent
+        sent = _convolve(work.below, own, tables.falling, node, level)
+    store(work.sent, (own, 0), sent)
+    product = load(work.below, (parent, 0)) * sent
     factor = total(product)
-    store(work.below, (patch.parent[node], 0), product * (1 / factor) + FLOOR)
+    store(work.below, (parent, 0), product * (1 / factor) + FLOOR)
     return factor
 
 
 @inlined
 def _send_down(patch: Patch, tables: Tables, work: Work, node: int, probe: int) -> None:
     """From the parent's posterior, find the link's slopes and the node's posterior."""
+    own, parent = _slot(node, probe), _slot(patch.parent[node], probe)
     jump, slopes = patch.jumps[node, probe], work.slopes
-    above = load(work.below, (patch.parent[node], 0)) / load(work.sent, (node, 0))
+    above = load(work.below, (parent, 0)) / load(work.sent, (own, 0))
     if patch.kind[node] == LEAF:
         evidence = flipped(above)
         for k in range(PARAMETERS):
@@ -167,14 +187,14 @@ def _send_down(patch: Patch, tables: Tables, work: Work, node: int, probe: int) 
     store(work.above, (0, 0), above)
     store(work.padded, (0, WINDOW), flipped(above))
     # The evidence for each delay of the link, up to the jump between the anchors and past it.
-    short = _convolve(work.below, node, work.padded, 0, WINDOW)
-    long = _convolve(work.below, node, work.padded, 0, 2 * WINDOW)
+    short = _convolve(work.below, own, work.padded, 0, WINDOW)
+    long = _convolve(work.below, own, work.padded, 0, 2 * WINDOW)
     for k in range(PARAMETERS):
         terms = short * load(tables.slopes, (node, k, jump - WINDOW + 1))
         slopes[probe, node, k] = total(terms + long * load(tables.slopes, (node, k, jump + 1)))
     if patch.kind[node] == ROUTER:
         carried = _convolve(work.above, 0, tables.rising, node, jump)
-        store(work.below, (node, 0), carried * load(work.below, (node, 0)))
+        store(work.below, (own, 0), carried * load(work.below, (own, 0)))
 
 
 @inlined
