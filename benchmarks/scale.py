@@ -3,6 +3,7 @@
 TRACES=folder python benchmarks/scale.py [start] [job] [growth] [large]
 """
 
+import compileall
 import os
 import tempfile
 from pathlib import Path
@@ -15,6 +16,7 @@ TINY = "churn.peers=10", "duration=10s"
 
 
 def start() -> None:
+    compileall.compile_dir(SCENARIOS.with_name("p2psim"), quiet=1)  # as installing does
     costs = {
         f"`p2psim {arguments[0]}`": median([measure([*P2PSIM, *arguments]) for _ in range(5)])
         for arguments in (["--help"], ["check", str(SCENARIOS / "skype.yaml")])

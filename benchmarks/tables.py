@@ -11,6 +11,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from llvmlite.binding import get_host_cpu_name
+
 from p2psim.core.version import __version__
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -21,7 +23,8 @@ def write_table(name: str, header: Sequence[str], rows: Iterable[Sequence[object
     table = markdown(header, rows)
     print(f"\n{table}\n", flush=True)  # first, so that a missing place loses no measurement
     script = f"benchmarks/{Path(sys.argv[0]).name}"
-    replace_table(name, f"{table}\n\n*Measured by `{script}` on version {__version__}.*")
+    source = f"`{script}` on version {__version__}, with processor `{get_host_cpu_name()}`"
+    replace_table(name, f"{table}\n\n*Measured by {source}.*")
 
 
 def replace_table(name: str, text: str, root: Path = ROOT) -> None:

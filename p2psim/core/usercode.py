@@ -56,6 +56,8 @@ class CodeName:
         written = str(text).strip()
         if written.endswith(".py"):
             return cls(Path(written), "")
+        if written.casefold() in BUILT_IN_PROTOCOLS:
+            return cls(written.casefold(), "")
         is_module = all(word.isidentifier() for word in written.split("."))
         return cls(written, "") if is_module else cls.parse(text)
 
@@ -63,15 +65,28 @@ class CodeName:
         """Run the module, and return the named object."""
         if self.given is not None:
             return self.given
-        with blame_user(str(self)):
-            is_built_in = self.source in BUILT_IN_PROTOCOLS and not self.name
-            module = load_module(f"p2psim.protocols.{self.source}" if is_built_in else self.source)
+        module = self._module()
         if not self.name:
             return module
         if not hasattr(module, self.name):
             public = [name for name in vars(module) if not name.startswith("_")]
             raise InputError(f"{self.source} has no '{self.name}'. {suggestion(self.name, public)}")
         return getattr(module, self.name)
+
+    def _module(self) -> ModuleType:
+        is_built_in = self.source in BUILT_IN_PROTOCOLS and not self.name
+        with blame_user(str(self)):
+            try:
+                return load_module(
+                    f"p2psim.protocols.{self.source}" if is_built_in else self.source
+                )
+            except ModuleNotFoundError as error:
+                if isinstance(self.source, Path) or error.name != self.source:
+                    raise
+        hint = "" if self.name else f" {suggestion(self.source, BUILT_IN_PROTOCOLS)}"
+        raise InputError(
+            f"there is no module '{self.source}', and a file's name must end in .py.{hint}"
+        )
 
 
 Code = Annotated[CodeName, PlainValidator(CodeName.parse), PlainSerializer(str, return_type=str)]

@@ -209,3 +209,17 @@ def test_any_text_loads_or_is_refused_clearly(tmp_path_factory, text):
 def test_a_file_without_settings_is_refused(load, text):
     with pytest.raises(InputError, match=r"s\.yaml is empty"):
         load(text, "seed=2")
+
+
+def test_a_built_in_protocol_may_be_in_any_letter_case():
+    scenario = load_scenario({"protocols": {"p": {"code": "GossipSub"}}})
+    assert str(scenario.protocols["p"].code) == "gossipsub"
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [("kademila", "Did you mean 'kademlia'"), ("rumour:spread", r"must end in \.py\.$")],
+)
+def test_a_module_that_is_not_there_gets_advice_and_no_traceback(code, words):
+    with pytest.raises(InputError, match=rf"^[^\n]*there is no module[^\n]*{words}"):
+        load_scenario({"protocols": {"p": {"code": code}}})
