@@ -43,7 +43,7 @@ def write_dates(trace, path):
         for part in np.array_split(np.arange(len(peer)), 100):
             times = (np.datetime64("2024-01-01", "s") + at[part] // 10**9 for at in (start, end))
             cells = peer[part].tolist(), *(each.astype(str).tolist() for each in times)
-            file.writelines(map("p{},{}Z,{}Z\n".format, *cells))
+            file.writelines(map("p{},{}Z,{}Z\n".format, *cells, strict=True))
 
 
 def reading():

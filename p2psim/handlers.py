@@ -1,6 +1,6 @@
 """What a protocol of handlers imports. docs/handlers.md describes each name."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from p2psim.core.settings import Count, Whole
 from p2psim.simulation.handlers.declarations import (
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from p2psim.simulation.measuring.outcome import Outcome
 
     # These are written as text and read as numbers, which no one type says.
-    Duration: TypeAlias = Any
-    PositiveDuration: TypeAlias = Any
-    Share: TypeAlias = Any
-    Size: TypeAlias = Any
+    type Duration = Any
+    type PositiveDuration = Any
+    type Share = Any
+    type Size = Any
 else:
     from p2psim.core.settings import Duration, PositiveDuration, Share, Size
 

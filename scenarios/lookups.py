@@ -23,7 +23,7 @@ def key_of(number: int) -> int:
 
 def lookups(
     peer: Peer, k: int = 8, alpha: int = 3, timeout: str = "2s", period: str = "10min"
-) -> Generator[Any, Any, None]:
+) -> Generator[Any, Any]:
     """Join, and then look up a random key once a period."""
     buckets: dict[int, set[int]] = peer.state.setdefault("buckets", {})
 
@@ -67,7 +67,7 @@ def lookups(
         peer.record("timeouts", len(failed))
         return closest(target, answered | {peer.id})
 
-    def measure() -> Generator[Any, Any, None]:
+    def measure() -> Generator[Any, Any]:
         began, target = peer.now, int(peer.random.integers(2**BITS))
         found = yield from lookup(target)
         peer.record("latency", peer.now - began, unit="s")

@@ -41,7 +41,7 @@ def storage(
     repair: str | None = None,
     size: int = 100_000_000,
     predictor: str | None = None,
-) -> Generator[Any, Any, None]:
+) -> Generator[Any, Any]:
     """Answer other peers, and meanwhile look after this peer's own data."""
 
     @peer.on("offer")

@@ -45,7 +45,7 @@ def learnt(tmp_path_factory):
 
 def test_peers_reach_the_model_that_scikit_learn_fits_to_all_their_examples(learnt):
     metrics, held = learnt
-    central = LogisticRegression(C=1 / (0.1 * 100), fit_intercept=False)
+    central = LogisticRegression(alpha=0.1 * 100, fit_intercept=False)
     central.fit(held["features"], held["label"])
     distances = np.linalg.norm(held["weights"] - central.coef_, axis=1)
     assert distances.mean() < 0.1 * np.linalg.norm(central.coef_)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
@@ -16,7 +16,7 @@ TraceArgument = Annotated[
     str, typer.Argument(metavar="TRACE", help="A trace file, or the name of a fetched trace.")
 ]
 
-Command: TypeAlias = Callable[..., None]
+type Command = Callable[..., None]
 
 _METAVARS = {
     "crawl_period": "DURATION",

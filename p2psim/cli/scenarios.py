@@ -67,7 +67,7 @@ def run(
     show_results(results)
 
 
-def show_results(results: "Results") -> None:
+def show_results(results: Results) -> None:
     """The notes, the headline figures, and where the rest is."""
     from p2psim.report.headlines import headlines
 

@@ -45,7 +45,7 @@ def sweep(
     try:
         with progress_bars() as progress:
             results = Sweep(scenario, plan, jobs, cluster, progress, _warn_in_red, say).save_to(out)
-    except (KeyboardInterrupt, OSError):
+    except KeyboardInterrupt, OSError:
         say("Stopped. The finished runs are saved, and the same command does the rest.")
         raise
     show_results(results)

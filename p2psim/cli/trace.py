@@ -131,7 +131,7 @@ def fetch(
     say(f"Replay it with churn.trace={name}")
 
 
-def _read(source: str, options: ReadOptions) -> "Trace":
+def _read(source: str, options: ReadOptions) -> Trace:
     from p2psim.traces.formats.read import read_with
 
     trace = read_with(locate(source), options)

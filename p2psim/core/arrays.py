@@ -1,15 +1,15 @@
 """Names for array types, and the three states of a sampled history."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
 
-Histories: TypeAlias = NDArray[np.int8]
+type Histories = NDArray[np.int8]
 """(peers, samples) of UP, DOWN or UNKNOWN. Sample k is taken at time k * interval."""
 
 UP = 1

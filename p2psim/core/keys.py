@@ -1,8 +1,8 @@
 """The way to a value in nested settings."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
-Keys: TypeAlias = tuple[str | int, ...]
+type Keys = tuple[str | int, ...]
 """Keys of mappings and indices of lists, outermost first."""
 
 

@@ -1,8 +1,8 @@
 """How a part declares its metrics. Tables, axes, intervals and the manual all read these."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
-Unit: TypeAlias = str
+type Unit = str
 """`s`, `B`, `%`, nothing, or any word. A metric in % is held as a share, from 0 to 1."""
 
 Kind = Literal["rate", "share", "count", "number"]

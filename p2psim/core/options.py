@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from p2psim.core.errors import InputError, suggestion
 from p2psim.core.problems import problems
 
-Validated = TypeVar("Validated", bound=BaseModel)
-
-Spelling: TypeAlias = Callable[[str, object], str]
+type Spelling = Callable[[str, object], str]
 """Writes an option's name and value."""
 
 
@@ -60,7 +58,7 @@ class OptionError(InputError):
         return InputError, self.args  # for worker processes, which send errors back pickled
 
 
-def validated(
+def validated[Validated: BaseModel](
     model: type[Validated], given: dict[str, Any], spell: Spelling = as_keyword
 ) -> Validated:
     """The settings that options give, or an error that names the bad one as the user wrote it."""

@@ -1,9 +1,8 @@
 """How long jobs tell their caller where they are."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
-Progress: TypeAlias = Callable[[str, float, float], None]
+type Progress = Callable[[str, float, float], None]
 """Called with a stage's name, the work done, and the work in all."""
 
 COMPILING = "Compiling. This takes seconds for a protocol, and up to a minute the first time."

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -61,7 +63,7 @@ class _Scope:
             del sys.modules[name]
             # Bytecode is checked by size and whole seconds, which a quick edit can leave alone.
             with suppress(OSError):
-                if bytecode := vars(module).get("__cached__"):
+                if bytecode := getattr(vars(module).get("__spec__"), "cached", None):
                     Path(bytecode).unlink()
         return modules
 
@@ -82,7 +84,8 @@ class _Scope:
 
     def _execute(self, path: Path) -> ModuleType:
         name = "p2psim_user_" + hashlib.sha256(bytes(path)).hexdigest()[:12]
-        module = sys.modules[name] = ModuleType(name)  # dataclasses and pickle look it up there
+        spec = ModuleSpec(name, SourceFileLoader(name, str(path)))
+        module = sys.modules[name] = module_from_spec(spec)  # dataclasses and pickle look there
         module.__file__ = str(path)
         self._named.add(name)
         if path.stem not in sys.stdlib_module_names:

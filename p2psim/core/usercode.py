@@ -3,6 +3,7 @@
 import inspect
 import os
 import traceback
+from annotationlib import Format
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -38,7 +39,7 @@ class CodeName:
         return f"{self.source}:{self.name}" if self.name else str(self.source)
 
     @classmethod
-    def parse(cls, text: object) -> "CodeName":
+    def parse(cls, text: object) -> CodeName:
         if isinstance(text, CodeName):
             return text
         if callable(text):
@@ -50,7 +51,7 @@ class CodeName:
         return cls(Path(source) if source.endswith(".py") else source, name)
 
     @classmethod
-    def parse_name_or_module(cls, text: object) -> "CodeName":
+    def parse_name_or_module(cls, text: object) -> CodeName:
         if isinstance(text, ModuleType):
             return cls(text.__name__, "", text)
         written = str(text).strip()
@@ -95,9 +96,14 @@ CodeOrModule = Annotated[
 ]
 
 
+def signature_of(function: Any) -> inspect.Signature:
+    """Its annotations may name what is imported only for a type checker."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
+
+
 def check_arguments(code: CodeName, target: Any, settings: Mapping[str, Any], *first: Any) -> None:
     """Refuse settings that `target(*first, **settings)` would not take."""
-    signature = inspect.signature(target)
+    signature = signature_of(target)
     try:
         signature.bind(*first, **settings)
     except TypeError as error:
@@ -112,7 +118,7 @@ def blame_user(label: str) -> Iterator[None]:
     """Turn an exception in user code into an error that shows the user's frames, not ours."""
     try:
         yield
-    except (UserCodeError, MemoryError):
+    except UserCodeError, MemoryError:
         raise
     except (Exception, SystemExit) as error:
         raise user_error(label, error) from error

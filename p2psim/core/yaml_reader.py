@@ -73,7 +73,7 @@ class YamlReader:
             raise self._error(node, keys, f"the tag {node.tag} has no meaning here")
         try:
             return self._yaml.constructor.construct_object(node)
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             raise self._error(node, keys, f"cannot be read as {kind}") from None
 
     def _value(self, node: Node, keys: Keys) -> Any:

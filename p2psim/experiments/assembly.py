@@ -110,7 +110,7 @@ def _world(scenario: Scenario, trace: Trace, notes: list[str]) -> World:
     )
 
 
-def _learners(world: World, scenario: Scenario) -> "Learners | None":
+def _learners(world: World, scenario: Scenario) -> Learners | None:
     if scenario.prediction is None:
         return None
     from p2psim.simulation.learning.learners import Learners

@@ -4,6 +4,7 @@ Numba compiles one kernel at a time. So other processes do a tiny job with the t
 each predictor, which leaves their kernels in the cache.
 """
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -12,7 +13,6 @@ from contextlib import contextmanager
 import numpy as np
 
 from p2psim.core.compiling import PROTOCOL, on_compiling
-from p2psim.core.threads import usable_cores
 from p2psim.prediction.settings import BUILT_IN
 from p2psim.scenario.model import Scenario
 
@@ -23,7 +23,7 @@ _TOMOGRAPHY = "tomography"
 def compiling_ahead(scenario: Scenario) -> Iterator[None]:
     """The processes start when the run first has to compile, and end with it at the latest."""
     jobs, processes = _jobs(scenario), list[subprocess.Popen[bytes]]()
-    workers = min(usable_cores() - 1, len(jobs))
+    workers = min((os.process_cpu_count() or 1) - 1, len(jobs))
 
     def start(part: str) -> None:
         if part != PROTOCOL and not processes:
@@ -45,7 +45,7 @@ def _jobs(scenario: Scenario) -> list[str]:
     return [_TOMOGRAPHY] * bool(scenario.probing) + list(dict.fromkeys(reversed(names)))
 
 
-def _start(jobs: list[str]) -> "subprocess.Popen[bytes]":
+def _start(jobs: list[str]) -> subprocess.Popen[bytes]:
     command, nowhere = [sys.executable, "-P", "-m", __name__, *jobs], subprocess.DEVNULL
     return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
 

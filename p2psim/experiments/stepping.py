@@ -27,7 +27,7 @@ from p2psim.store.results import Results
 if TYPE_CHECKING:
     import networkx as nx
 
-Peers = int | str | Iterable[int | str] | Bools
+type Peers = int | str | Iterable[int | str] | Bools
 """One peer or several, each by its number or its name; or a flag for each peer."""
 
 
@@ -89,7 +89,7 @@ class Simulation:
         """Each peer's state, as a summary sees it. With one protocol, its label can be left out."""
         return self._protocol(protocol).states()
 
-    def overlay_graph(self, protocol: str | None = None) -> "nx.DiGraph[int]":
+    def overlay_graph(self, protocol: str | None = None) -> nx.DiGraph[int]:
         """The online peers, with their views in the gossip or a protocol's named links."""
         import networkx as nx
 

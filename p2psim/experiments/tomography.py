@@ -128,7 +128,7 @@ def _score_links(results: Results, inference: Inference, truths: list[_Truth]) -
                 fit, true = stretch.links[link], _counts(samples[link], edges)
                 if true.any():
                     weight = overlap(stretch, rows)
-                    errors["loss_error"].append((abs(fit.loss - (1 - true.sum())), weight))
+                    errors["loss_error"].append((abs(fit.loss - (1 - float(true.sum()))), weight))
                     if fit.delay:
                         l1 = abs(histogram(fit.delay, edges) - true / true.sum()).sum()
                         errors["link_error"].append((l1, weight))

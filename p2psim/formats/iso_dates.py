@@ -47,7 +47,7 @@ def dates_from_bytes(cells: NDArray[np.bytes_]) -> pd.DatetimeIndex | None:
     return pd.DatetimeIndex(days.astype("datetime64[us]") + micros).tz_localize(zone)
 
 
-def iso_dates(column: "pd.Series[Any]") -> pd.DatetimeIndex | None:
+def iso_dates(column: pd.Series[Any]) -> pd.DatetimeIndex | None:
     """The dates, if pandas' quick parser can take all the cells."""
     if column.dtype.kind == "M":
         return pd.DatetimeIndex(column)
@@ -59,5 +59,5 @@ def iso_dates(column: "pd.Series[Any]") -> pd.DatetimeIndex | None:
         # Without `utc`, pandas refuses offsets that differ, as they do in summer and in winter.
         offsets = all(cell[-6] in "+-" and cell[-3] == ":" for cell in written)
         return pd.to_datetime(cells, format="ISO8601", utc=offsets, cache=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None

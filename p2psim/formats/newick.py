@@ -31,9 +31,9 @@ class Node:
 
     name: str = ""
     length: float | None = None
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and all below it, parents first, at any depth."""
         pending = [self]
         while pending:

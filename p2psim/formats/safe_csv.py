@@ -33,7 +33,7 @@ def text_cell(text: str) -> str:
     return _quoted(text) if re.search(r'[,;|\t"\r\n]|^[#\s]|^$', text) else guard(text)
 
 
-def write_csv(frame: "pd.DataFrame", path: Path) -> None:
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write the columns, without the index. A missing value is an empty cell."""
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(",".join(text_cell(str(name)) for name in frame.columns) + "\n")
@@ -43,7 +43,7 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
             file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
 
 
-def read_csv_written(path: Path) -> "pd.DataFrame":
+def read_csv_written(path: Path) -> pd.DataFrame:
     """What `write_csv` wrote. A column with any text is all text, and empty text is missing."""
     try:
         return _read(path)
@@ -51,7 +51,7 @@ def read_csv_written(path: Path) -> "pd.DataFrame":
         raise InputError(f"{path} is damaged, or was changed since p2psim wrote it") from error
 
 
-def _read(path: Path) -> "pd.DataFrame":
+def _read(path: Path) -> pd.DataFrame:
     import pandas as pd
 
     from p2psim.formats.exact_table import large_columns
@@ -83,7 +83,7 @@ def _quoted(text: str) -> str:
     return '"' + guard(text).replace('"', '""') + '"'
 
 
-def _cells(column: "pd.Series[Any]") -> list[str]:
+def _cells(column: pd.Series[Any]) -> list[str]:
     if column.dtype.kind in "biuf":
         # As Python floats, 32-bit numbers would gain digits that they never had.
         values = column.to_numpy() if column.dtype == "float32" else column.tolist()

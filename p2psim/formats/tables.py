@@ -45,7 +45,7 @@ _MOST_ROWS_AT_ONCE = 2**14  # a block's strings then stay in the processor's cac
 _FEWEST_ROWS_AT_ONCE = 256  # pandas pays for every column of every block
 
 
-def open_table(path: Path, known: Collection[str] = ()) -> "Table":
+def open_table(path: Path, known: Collection[str] = ()) -> Table:
     """The table in a file. The `known` column names help to tell its header from a title."""
     layout = find_layout(path, {split_unit(name)[0] for name in known} - {""})
     if len(layout.header) > MAX_COLUMNS:
@@ -71,7 +71,7 @@ class Table:
         """Whether the header could as well be the first row of a file that has none."""
         return all(is_value(name) or not name for name in self.header)
 
-    def without_header(self) -> "Table":
+    def without_header(self) -> Table:
         """The table whose first row is what was taken for its header. Columns count from 0."""
         layout = self.layout
         sample = [layout.header, *layout.sample]
@@ -119,7 +119,7 @@ class Table:
         texts: Sequence[int] = (),
         decimal: str | None = None,
         max_rows: int = MAX_ROWS,
-    ) -> "Rows":
+    ) -> Rows:
         """All the `blocks` as one."""
         parts = list(self.blocks(numbers, texts, decimal, max_rows))
         return replace(parts[0], frame=pd.concat([part.frame for part in parts]))
@@ -131,7 +131,7 @@ class Table:
         decimal: str | None = None,
         max_rows: int = MAX_ROWS,
         filled: Sequence[int] = (),
-    ) -> Iterator["Rows"]:
+    ) -> Iterator[Rows]:
         """The rows that are neither blank nor comments, a block at a time.
 
         The columns in `numbers` hold numbers or dates. Those in `texts` are kept as typed. Every
@@ -237,7 +237,7 @@ class _WithFirstLine(io.TextIOBase):
         return header or self._file.read(-1 if size is None else size)
 
 
-def _from_bytes(cells: NDArray[np.bytes_]) -> "pd.Index[Any]":
+def _from_bytes(cells: NDArray[np.bytes_]) -> pd.Index[Any]:
     """Dates if that is quick, and otherwise text."""
     if (dates := dates_from_bytes(cells)) is not None:
         return dates

@@ -69,7 +69,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 
 @contextmanager
-def _open_bounded(path: Path) -> Iterator["_LimitedReader"]:
+def _open_bounded(path: Path) -> Iterator[_LimitedReader]:
     unpacking = OPENERS.get(path.suffix.lower(), nullcontext)
     with path.open("rb") as stored, unpacking(stored) as source:
         yield _LimitedReader(path, stored, source)

@@ -11,7 +11,7 @@ from p2psim.core.errors import InputError
 def _known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise InputError(f"'{name}' is not a time zone such as UTC or Europe/Paris") from None
     return name
 

@@ -105,7 +105,7 @@ def train(
 
 
 def _checked_steps(steps: ArrayLike, interval: float) -> Ints:
-    if np.max(steps) > MAX_STEPS:
+    if np.asarray(steps).max() > MAX_STEPS:
         raise InputError(
             f"a horizon may be at most {MAX_STEPS:,} intervals of {format_duration(interval)}"
         )

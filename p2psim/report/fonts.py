@@ -79,5 +79,5 @@ def _preference(font: font_manager.FontEntry) -> tuple[bool, int, str, bool]:
 def _letters(path: str) -> frozenset[int]:
     try:
         return frozenset(FT2Font(path).get_charmap())
-    except (OSError, RuntimeError):  # it was removed, or is damaged
+    except OSError, RuntimeError:  # it was removed, or is damaged
         return frozenset()

@@ -20,7 +20,7 @@ MOST_CLASSES = 20
 MOST_ROUTERS = 150  # of a larger network, only the busiest links and the probes' routes are drawn
 _HEAT = LinearSegmentedColormap.from_list("heat", colormaps["YlOrRd"](np.linspace(0.2, 1, 9)))
 
-Hop = tuple[str, str]
+type Hop = tuple[str, str]
 
 
 def report_figures(results: Results) -> Iterator[ReportFigure]:
@@ -108,7 +108,7 @@ def _estimated_waits(results: Results) -> dict[Hop, float]:
 
 
 def _draw_network(
-    axes: Axes, graph: "nx.Graph[str]", place: Any, values: dict[Hop, float], most: float
+    axes: Axes, graph: nx.Graph[str], place: Any, values: dict[Hop, float], most: float
 ) -> LineCollection:
     """The hops that have a value are drawn over the rest, and the last of them is named."""
     axes.add_collection(

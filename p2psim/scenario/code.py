@@ -9,7 +9,7 @@ from p2psim.core.errors import InputError, SettingError, suggestion
 from p2psim.core.keys import Keys
 from p2psim.core.units import nanoseconds
 from p2psim.core.user_modules import isolated
-from p2psim.core.usercode import CodeName, check_arguments
+from p2psim.core.usercode import CodeName, check_arguments, signature_of
 from p2psim.prediction.settings import UserPredictorSettings
 from p2psim.scenario.draft import PREDICTORS, Draft
 from p2psim.scenario.inputs import find_files
@@ -61,7 +61,7 @@ def _check_workloads(definition: Definition, deployment: Deployment, settings: l
 
 
 def _parameters(generator: Any, protocol: ProtocolSettings) -> Iterable[str]:
-    parameters = inspect.signature(generator).parameters
+    parameters = signature_of(generator).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return protocol.arguments if takes_any else list(parameters)[1:]
 
@@ -103,7 +103,7 @@ class _Checker:
     def call(self, code: CodeName, keys: Keys, settings: dict[str, Any], *first: Any) -> None:
         with self._blaming(keys):
             target = self._function(code)
-        accepted = inspect.signature(target).parameters
+        accepted = signature_of(target).parameters
         with self._blaming(keys, next((key for key in settings if key not in accepted), "code")):
             check_arguments(code, target, settings, *first)
 

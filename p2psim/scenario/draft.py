@@ -64,10 +64,10 @@ class Draft:
     def has(self, keys: Keys) -> bool:
         return self.get(keys, _ABSENT) is not _ABSENT
 
-    def without(self, keys: Keys) -> "Draft":
+    def without(self, keys: Keys) -> Draft:
         return self.put(keys, _ABSENT, self.place(keys)) if self.has(keys) else self
 
-    def put(self, keys: Keys, value: Any, place: Place) -> "Draft":
+    def put(self, keys: Keys, value: Any, place: Place) -> Draft:
         """Replace one value, and nothing else."""
         places = {way: at for way, at in self.places.items() if way[: len(keys)] != keys}
         try:
@@ -78,7 +78,7 @@ class Draft:
             places.setdefault(keys[:length], place)
         return Draft(data, places)
 
-    def override(self, keys: Keys, value: Any, place: Place) -> "Draft":
+    def override(self, keys: Keys, value: Any, place: Place) -> Draft:
         """Set a value as a user means it. A section is merged; anything else is replaced."""
         draft = self._with_predictors_named(place) if keys[:2] == PREDICTORS and keys[2:] else self
         keys = draft._through_lists(keys, place)
@@ -96,7 +96,7 @@ class Draft:
             draft = draft.without(dropped)
         return draft.put(keys, value, place)
 
-    def normalised(self) -> "Draft":
+    def normalised(self) -> Draft:
         """With the parts that are written `off` left out, and those written `on` made empty."""
         draft = self
         labels = [(*at, label) for at in _LABELLED for label in _labels(self.get(at))]
@@ -123,7 +123,7 @@ class Draft:
             way += (key,)
         return way
 
-    def _with_predictors_named(self, place: Place) -> "Draft":
+    def _with_predictors_named(self, place: Place) -> Draft:
         """So that setting one predictor's key keeps the others, even if they are defaults."""
         written = self.get(PREDICTORS, list(default_predictors()))
         names = [written] if isinstance(written, str) else written

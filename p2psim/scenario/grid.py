@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from p2psim.core.errors import InputError, suggestion
 from p2psim.core.keys import Keys, dotted
@@ -13,10 +13,10 @@ from p2psim.scenario.ranges import MAX_RUNS, swept_values
 from p2psim.scenario.sweep_settings import SweepSettings
 from p2psim.scenario.values import label, meaning
 
-Point: TypeAlias = tuple[Override, ...]
+type Point = tuple[Override, ...]
 """A value for each swept key."""
 
-Axis: TypeAlias = dict[Keys, Sequence[Any]]
+type Axis = dict[Keys, Sequence[Any]]
 """Keys that vary together: the values of each, by where it is written."""
 
 

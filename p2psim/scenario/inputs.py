@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -14,10 +14,10 @@ from p2psim.core.usercode import CodeName
 from p2psim.scenario.draft import Draft
 from p2psim.scenario.model import Scenario
 
-Nested = TypeVar("Nested")
 
-
-def map_leaves(nested: Nested, change: Callable[[Any, Keys], Any], keys: Keys = ()) -> Nested:
+def map_leaves[Nested](
+    nested: Nested, change: Callable[[Any, Keys], Any], keys: Keys = ()
+) -> Nested:
     """Settings or plain data, with `change(value, keys)` in place of each innermost value."""
     result: Any
     if isinstance(nested, BaseModel):
@@ -35,7 +35,9 @@ def map_leaves(nested: Nested, change: Callable[[Any, Keys], Any], keys: Keys = 
     return result  # type: ignore[no-any-return]
 
 
-def map_files(settings: Nested, change: Callable[[Path, Keys], Path], at: Keys = ()) -> Nested:
+def map_files[Nested](
+    settings: Nested, change: Callable[[Path, Keys], Path], at: Keys = ()
+) -> Nested:
     """A scenario, or the part of one `at` some keys, with `change(path, keys)` for each file."""
 
     def visit(value: Any, keys: Keys) -> Any:
@@ -78,7 +80,7 @@ def absolute(written: Path | str, folder: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def find_files(settings: Nested, draft: Draft, at: Keys = ()) -> Nested:
+def find_files[Nested](settings: Nested, draft: Draft, at: Keys = ()) -> Nested:
     """Make each path absolute, from where it was written, and see that the file is there."""
 
     def find(written: Path, keys: Keys) -> Path:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,9 +21,8 @@ from p2psim.scenario.model import Scenario
 from p2psim.scenario.problems import explain
 from p2psim.scenario.yamltext import ScenarioReader, read_file, write_yaml
 
-Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-Overrides: TypeAlias = Sequence[str] | Mapping[str, Any] | None
-Validated = TypeVar("Validated", bound=BaseModel)
+type Source = str | os.PathLike[str] | Mapping[str, Any]
+type Overrides = Sequence[str] | Mapping[str, Any] | None
 
 
 class Override(NamedTuple):
@@ -80,7 +79,9 @@ def resolve(draft: Draft, loaded: dict[CodeName, Any]) -> Scenario:
     return check_code(find_files(validate(Scenario, draft), draft), draft, loaded)
 
 
-def validate(model: type[Validated], draft: Draft, keys: Keys = ()) -> Validated:
+def validate[Validated: BaseModel](
+    model: type[Validated], draft: Draft, keys: Keys = ()
+) -> Validated:
     """The part of the draft at `keys`. A choice such as `Cyclon` may be in any letter case."""
     try:
         return model.model_validate(draft.get(keys, {}))

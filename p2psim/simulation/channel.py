@@ -28,7 +28,7 @@ class _Arrival:
 
     __slots__ = ("callbacks", "content", "logged", "receiver", "traffic")
     _ok = True
-    callbacks: tuple[Callable[["_Arrival"], None]]
+    callbacks: tuple[Callable[[_Arrival], None]]
     receiver: int
     content: Any
     traffic: list[int]  # the counters in which it was sent

@@ -16,10 +16,10 @@ class Findings:
     """What the parts of a run have measured. In tables, times are seconds and delays are ms."""
 
     metrics: dict[str, float] = field(default_factory=dict)
-    tables: "dict[str, pd.DataFrame]" = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add_rows(self, name: str, *tables: "pd.DataFrame") -> None:
+    def add_rows(self, name: str, *tables: pd.DataFrame) -> None:
         """Add to a table that several parts share. With no rows at all, there is no such table."""
         import pandas as pd
 

@@ -30,7 +30,7 @@ class ProtocolPart(Part):
 
     def __init__(
         self,
-        world: "World",
+        world: World,
         label: str,
         settings: ProtocolSettings,
         deployment: Deployment,
@@ -105,7 +105,7 @@ class ProtocolPart(Part):
         return observers
 
 
-def _cast(deployment: Deployment, world: "World", label: str) -> tuple[Bools, Ints]:
+def _cast(deployment: Deployment, world: World, label: str) -> tuple[Bools, Ints]:
     peers = world.trace.peers
     members, role_of = np.ones(peers, bool), np.zeros(peers, np.int8)
     if deployment.share < 1:

@@ -1,7 +1,7 @@
 """What every part of a run shares: one clock, one network, one engine, and who is online."""
 
 from collections.abc import Generator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from p2psim.simulation.settings import MessageLogSettings, OverlaySettings
 from p2psim.traces.intervals import lengths
 from p2psim.traces.trace import Trace
 
-Process: TypeAlias = Generator[Event, Any, Any]
+type Process = Generator[Event, Any, Any]
 
 _ONLINE_POINTS = 1000
 

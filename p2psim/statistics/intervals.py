@@ -18,12 +18,12 @@ class Interval(NamedTuple):
     low: Floats
     high: Floats
 
-    def including(self, *values: Floats) -> "Interval":
+    def including(self, *values: Floats) -> Interval:
         """Widened to take in those values that are not NaN. An undefined interval stays so."""
         low, high = np.fmin.reduce([self.low, *values]), np.fmax.reduce([self.high, *values])
         return Interval(np.minimum(self.low, low), np.maximum(self.high, high))
 
-    def within(self, least: float, most: float) -> "Interval":
+    def within(self, least: float, most: float) -> Interval:
         """Cut to the values that are possible, which costs no coverage."""
         return Interval(np.clip(self.low, least, most), np.clip(self.high, least, most))
 

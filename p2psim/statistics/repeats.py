@@ -29,7 +29,7 @@ def metric_names(runs: pd.DataFrame) -> list[str]:
     return [name for name in runs.columns[len(swept_keys(runs)) + 1 :] if name != "seed"]
 
 
-def observed_kind(values: "pd.Series[Any]", declared: Kind) -> Kind:
+def observed_kind(values: pd.Series[Any], declared: Kind) -> Kind:
     """A metric whose values are 0 and 1 is a rate, and one with others between them is not."""
     seen = set(values.dropna().unique())
     if declared == "rate" and seen - {0, 1}:
@@ -37,7 +37,7 @@ def observed_kind(values: "pd.Series[Any]", declared: Kind) -> Kind:
     return "rate" if seen == {0, 1} else declared
 
 
-def means(values: "pd.Series[Any]", groups: Any, kind: Kind) -> pd.DataFrame:
+def means(values: pd.Series[Any], groups: Any, kind: Kind) -> pd.DataFrame:
     """The `runs`, `mean`, `low` and `high` of each group, in order of first appearance."""
     grouped = values.groupby(groups, sort=False, observed=True)
     if kind == "rate":
@@ -66,7 +66,7 @@ def paired_differences(
     return pairs.assign(**{column: pairs[column] - pairs.pop("the baseline")})
 
 
-def mean_differences(differences: "pd.Series[Any]", groups: Any, kind: Kind) -> pd.DataFrame:
+def mean_differences(differences: pd.Series[Any], groups: Any, kind: Kind) -> pd.DataFrame:
     """As `means`, for the differences between paired runs of a metric of that kind."""
     grouped = differences.groupby(groups, sort=False, observed=True)
     wins, losses = _count(differences > 0, groups), _count(differences < 0, groups)
@@ -100,7 +100,7 @@ def summarise(runs: pd.DataFrame, kinds: Mapping[str, Kind]) -> pd.DataFrame:
     return pd.concat([part.reset_index(drop=True) for part in columns], axis=1)
 
 
-def _size_of_rare(departures: "pd.Series[Any]", groups: Any) -> Any:
+def _size_of_rare(departures: pd.Series[Any], groups: Any) -> Any:
     """The mean of the departures that are not 0, in each group where some are 0. Else NaN.
 
     A share such as an error rate is often exactly 0. Student's interval is then too narrow, or has
@@ -112,7 +112,7 @@ def _size_of_rare(departures: "pd.Series[Any]", groups: Any) -> Any:
     return sizes.fillna(sizes[some_are_zero].mean()).where(some_are_zero).to_numpy()
 
 
-def _count(flags: "pd.Series[bool]", groups: Any) -> Any:
+def _count(flags: pd.Series[bool], groups: Any) -> Any:
     return flags.groupby(groups, sort=False, observed=True).sum().to_numpy()
 
 

@@ -44,7 +44,7 @@ def totals(tables: Mapping[str, pd.DataFrame]) -> set[str]:
     return set() if table is None else set(table.loc[table["kind"] == "total", "metric"])
 
 
-def as_curve(metric: str, times: "pd.Series[float]", values: "pd.Series[float]") -> pd.DataFrame:
+def as_curve(metric: str, times: pd.Series[float], values: pd.Series[float]) -> pd.DataFrame:
     """A bin for each value that is not missing."""
     bins = {"start": times, "time": times, "count": 1, "value": values.astype(float)}
     return pd.DataFrame({"metric": metric, "kind": "mean", **bins}).dropna()

@@ -75,7 +75,7 @@ class SweepFolder:
         try:
             record = RunRecord(**json.loads(self._file(key).read_bytes()))
             return record._replace(data_files=file_uses(record.data_files))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             return None
 
     def put(self, key: str, record: RunRecord) -> None:
@@ -106,7 +106,7 @@ class SweepFolder:
         """Those that the last sweep saved, as against any that the user put beside them."""
         try:
             tables = json.loads((self.path / SUMMARY).read_bytes())["tables"]
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError:
             return []
         return [Path(f"{name}.csv").name for name in tables]
 

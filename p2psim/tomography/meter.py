@@ -1,11 +1,10 @@
 """Progress through work whose amount is only known when it is done."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from p2psim.core.progress import Progress
 
-Meter: TypeAlias = Callable[[int], None]
+type Meter = Callable[[int], None]
 """Called with the links times probes of each pass that the likelihood makes."""
 
 REPORTS = 200  # in the usual amount of work

@@ -43,7 +43,7 @@ class Period:
     start: int
     stop: int
     names: list[str]
-    _sample: "_Sample"
+    _sample: _Sample
     _estimate: TreeEstimate
     _settings: TomographySettings
     _fits: dict[tuple[int, int], dict[Link, LinkFit]] = field(default_factory=dict)  # by rows
@@ -220,14 +220,14 @@ class _Sample(NamedTuple):
     steps: list[ClockStep]
 
     @classmethod
-    def of(cls, delays: Floats, first: int, last: int) -> "_Sample":
+    def of(cls, delays: Floats, first: int, last: int) -> _Sample:
         """These rows, of the receivers that heard a probe and whose outcomes were not all alike."""
         rows = delays[first:last]
         columns = np.flatnonzero(np.fmin.reduce(rows) < np.fmax.reduce(rows)).tolist()
         return cls.of_columns(rows, first, columns)
 
     @classmethod
-    def of_columns(cls, rows: Floats, first: int, columns: list[int]) -> "_Sample":
+    def of_columns(cls, rows: Floats, first: int, columns: list[int]) -> _Sample:
         rounding = resolution(rows[:, columns])
         delays, steps = without_steps(rows[:, columns], rounding)
         return cls(delays, first, columns, rows.shape[1], rounding, steps)

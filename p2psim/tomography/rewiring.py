@@ -15,7 +15,7 @@ class Rewiring:
     children: dict[Link, tuple[Link, ...]]  # and in the new one
 
     @classmethod
-    def of(cls, old: Tree, swapped: frozenset[Link]) -> "Rewiring":
+    def of(cls, old: Tree, swapped: frozenset[Link]) -> Rewiring:
         """From the branches that only one of the two trees has. There must be some."""
         removed, added = swapped & old.branches, swapped - old.branches
         routers = {*removed, *(old.parent[k] for k in removed), *(old.cover(k) for k in added)}

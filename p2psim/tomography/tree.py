@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
-Link: TypeAlias = int
+type Link = int
 """A link, and the node at its lower end, named by the receivers below: bit r is receiver r."""
 
 
@@ -74,7 +73,7 @@ class Tree:
     branches: frozenset[Link] = frozenset()
 
     @classmethod
-    def from_links(cls, receivers: int, links: Iterable[Link]) -> "Tree":
+    def from_links(cls, receivers: int, links: Iterable[Link]) -> Tree:
         """The tree with these links, which must nest. Chains merge, and empty links vanish."""
         return cls(receivers, frozenset(k for k in links if 1 < k.bit_count() < receivers))
 

@@ -19,7 +19,7 @@ class TruePeriod(NamedTuple):
     routes: Mapping[frozenset[str], tuple[str, ...]] = {}
     """The routers that each link runs through, from its upper end to its lower."""
 
-    def restricted_to(self, receivers: frozenset[str]) -> "TruePeriod":
+    def restricted_to(self, receivers: frozenset[str]) -> TruePeriod:
         """The logical tree of these receivers alone: links that end up in a chain are merged."""
         merged: dict[frozenset[str], Floats] = {}
         for below, sample in self.links.items():

@@ -119,14 +119,14 @@ class Trace:
         """How many peers are up at each time."""
         return covering(self.up, times_ns)
 
-    def window(self, start: int, end: int) -> "Trace":
+    def window(self, start: int, end: int) -> Trace:
         """The part between two times in nanoseconds, which then starts at 0."""
         if (start, end) == (0, self.span):
             return self
         up, unknown = clipped(self.up, start, end), clipped(self.unknown, start, end)
         return replace(self, up=up, unknown=unknown, span=end - start, origin=self.origin + start)
 
-    def select(self, peers: Ints) -> "Trace":
+    def select(self, peers: Ints) -> Trace:
         """The peers with these numbers, in that order."""
         names = [self.names[peer] for peer in peers.tolist()]
         up, unknown = taken(self.up, peers), taken(self.unknown, peers)

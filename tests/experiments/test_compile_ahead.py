@@ -31,7 +31,7 @@ def test_the_jobs_go_to_spare_cores_once_and_end_with_the_run(monkeypatch, cores
 
     kernel.__module__ = "p2psim.simulation.engine.loop"
     monkeypatch.setattr(compile_ahead, "_start", start)
-    monkeypatch.setattr("p2psim.experiments.compile_ahead.usable_cores", lambda: cores)
+    monkeypatch.setattr("os.process_cpu_count", lambda: cores)
     with compile_ahead.compiling_ahead(load_scenario(BOTH)):
         assert not started
         cached_in(None, kernel)(), cached_in(None, kernel)()

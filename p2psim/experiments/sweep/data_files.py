@@ -28,7 +28,7 @@ def content_of(path: str) -> str | None:
             return hashlib.sha256(json.dumps(entry_names(path)).encode()).hexdigest()
         if stat.S_ISREG(status.st_mode):
             return _checksum(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return FOLDER if stat.S_ISDIR(status.st_mode) else None
 

@@ -141,7 +141,7 @@ class FileTracker:
         """Whether it changed during the run, so that compiled code may have just written it."""
         try:
             return Path(path).stat().st_mtime > self._began - _CLOCK_TICK
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return False
 
     def _redirect(self) -> None:

@@ -140,7 +140,7 @@ def _origin(module: str) -> str | None:
 def _parse(path: Path) -> ast.Module:
     try:
         return ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):  # a run that imports it will say so
+    except SyntaxError, ValueError:  # a run that imports it will say so
         return ast.Module([], [])
 
 

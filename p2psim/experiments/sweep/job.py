@@ -11,7 +11,6 @@ from pathlib import Path
 
 from p2psim.core.errors import InputError
 from p2psim.core.progress import Progress, no_progress
-from p2psim.core.threads import usable_cores
 from p2psim.experiments.sweep.data_files import FOLDER
 from p2psim.experiments.sweep.fingerprint import SweepInputs, changed_meanwhile
 from p2psim.experiments.sweep.pool import Backend, LocalPool, RunFailure
@@ -162,7 +161,8 @@ class Sweep:
         self, inputs: SweepInputs, folder: SweepFolder, runs: int
     ) -> AbstractContextManager[Backend]:
         if self.cluster is None:
-            return closing(LocalPool(min(self.jobs or usable_cores(), runs), self.inform))
+            jobs = self.jobs or os.process_cpu_count() or 1
+            return closing(LocalPool(min(jobs, runs), self.inform))
         try:
             from p2psim.experiments.sweep.cluster import dask_cluster
         except ModuleNotFoundError as error:

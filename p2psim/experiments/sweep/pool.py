@@ -16,13 +16,13 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from p2psim.core.progress import COMPILING
 from p2psim.experiments.sweep.time_limit import EXPIRED, describe_expiry
 from p2psim.store.runs import FileUse, RunRecord, file_uses
 
-Task: TypeAlias = dict[str, Any]
+type Task = dict[str, Any]
 """The arguments of `worker.answer`, as JSON holds them, and the run's `key`."""
 
 _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
@@ -37,7 +37,7 @@ class RunFailure(NamedTuple):
     """Whether it is a fault of the user's code that no seed or setting would get around."""
 
 
-RunResult: TypeAlias = RunRecord | RunFailure
+type RunResult = RunRecord | RunFailure
 
 
 class Backend(ABC):

@@ -7,7 +7,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ _BINNED = ("recorded", "distributions")
 _RUN = "the number of the run"
 _BATCH_BYTES = 5_000_000
 
-Columns: TypeAlias = dict[str, list[Any]]
+type Columns = dict[str, list[Any]]
 
 
 def kept_tables(results: Results) -> dict[str, pd.DataFrame]:

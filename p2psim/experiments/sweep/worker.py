@@ -140,7 +140,7 @@ def _take_the_pipes() -> tuple[IO[str], IO[str]]:
     return requests, replies
 
 
-def _listen(requests: IO[str], tasks: "queue.SimpleQueue[str]") -> None:
+def _listen(requests: IO[str], tasks: queue.SimpleQueue[str]) -> None:
     for line in requests:
         tasks.put(line)
     os._exit(0)

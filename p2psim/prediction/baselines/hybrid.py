@@ -34,7 +34,7 @@ class Hybrid:
 
     def fit(
         self, histories: Histories, training_sets: TrainingSets, interval: float, steps: Ints
-    ) -> "HybridModel":
+    ) -> HybridModel:
         """Only the linear member is trained, on the learner's own history."""
         rows, reach = training_sets.rows[:, 0].copy(), training_sets.reach[:, 0].copy()
         taps = np.zeros((len(rows), self.settings.lags))
@@ -48,7 +48,7 @@ class Hybrid:
 
     def fit_everyone(
         self, histories: Histories, interval: float, steps: Ints, seed: int
-    ) -> "HybridModel":
+    ) -> HybridModel:
         return self.fit(histories, random_training_sets(histories.shape, 0, seed), interval, steps)
 
 

@@ -62,7 +62,7 @@ class NgramPredictor:
     alone: bool = False
 
     @classmethod
-    def of(cls, settings: NgramSettings) -> "NgramPredictor":
+    def of(cls, settings: NgramSettings) -> NgramPredictor:
         """The predictor for the settings of any of the three."""
         whole = BaggedNgramSettings(bags=1, resample=1).model_copy(update=dict(settings))
         return cls(whole, alone=type(settings) is NgramSettings)

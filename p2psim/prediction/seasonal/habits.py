@@ -5,7 +5,7 @@ learner that holds some of it, and every forecast made along it.
 """
 
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ WEEKLY_DECAY = 0.75
 
 LAST_3_HOURS, LAST_DAY, LAST_WEEK = range(3)
 
-RunningStats: TypeAlias = Any  # one record of this type:
+type RunningStats = Any  # one record of this type:
 RUNNING_STATS = np.dtype(
     [
         ("up", np.uint32),  # bit k: it was up at this time k days ago

@@ -39,7 +39,7 @@ class Seasonal:
 
     def fit(
         self, histories: Histories, training_sets: TrainingSets, interval: float, steps: Ints
-    ) -> "SeasonalModel":
+    ) -> SeasonalModel:
         def equations(batch: slice, day: float, grid: HorizonGrid) -> Floats:
             rows, reach = training_sets.rows[batch], training_sets.reach[batch]
             return self._equations.summed(histories, rows, reach, day, grid)
@@ -52,7 +52,7 @@ class Seasonal:
         learners: int,
         interval: float,
         steps: Ints,
-    ) -> "SeasonalModel":
+    ) -> SeasonalModel:
         """The model from `equations_of(learners, day, grid)`, which is called for each batch."""
         day = self._day(interval)
         grid = _horizon_grid(day, steps)
@@ -65,7 +65,7 @@ class Seasonal:
 
     def fit_everyone(
         self, histories: Histories, interval: float, steps: Ints, seed: int
-    ) -> "SeasonalModel":
+    ) -> SeasonalModel:
         """Peers that hold the same histories learn the same weights, so one learns for all."""
         rows = stream(seed, "teachers").permutation(len(histories))[None, :MAX_POOLED_HISTORIES]
         training_sets = TrainingSets(
@@ -73,7 +73,7 @@ class Seasonal:
         )
         return self.fit(histories, training_sets, interval, steps)
 
-    def untrained(self, interval: float) -> "SeasonalModel":
+    def untrained(self, interval: float) -> SeasonalModel:
         """The first guess alone, which needs only the history that is forecast."""
         weights = np.zeros((1, 2, 2, FEATURE_COUNT), np.float32)
         return SeasonalModel(self._day(interval), np.array([1, 2], np.int64), weights)

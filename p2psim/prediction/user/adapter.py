@@ -13,7 +13,7 @@ import numpy as np
 
 from p2psim.core.arrays import UNKNOWN, Floats, Histories, Ints
 from p2psim.core.errors import InputError
-from p2psim.core.usercode import CodeName, UserCodeError, blame_user, check_arguments
+from p2psim.core.usercode import CodeName, UserCodeError, blame_user, check_arguments, signature_of
 from p2psim.prediction.interface import EMPTY, Queries, TrainingSets
 from p2psim.prediction.training_sets import random_training_sets
 
@@ -27,7 +27,7 @@ class UserPredictor:
     create: Callable[[], Any]
 
     @classmethod
-    def from_code(cls, code: CodeName, settings: Mapping[str, Any]) -> "UserPredictor":
+    def from_code(cls, code: CodeName, settings: Mapping[str, Any]) -> UserPredictor:
         target = code.load()
         if not inspect.isclass(target):
             raise InputError(f"{code} must be a class with a method predict(self, history, steps)")
@@ -35,7 +35,7 @@ class UserPredictor:
         return cls._checked(str(code), lambda: target(**copy.deepcopy(dict(settings))))
 
     @classmethod
-    def from_object(cls, given: Any) -> "UserPredictor":
+    def from_object(cls, given: Any) -> UserPredictor:
         """From a class, or from an unfitted object, which is copied for each peer."""
         if inspect.isclass(given):
             return cls._checked(given.__name__, given)
@@ -43,15 +43,15 @@ class UserPredictor:
         return cls._checked(label, lambda: copy.deepcopy(given))
 
     @classmethod
-    def _checked(cls, label: str, create: Callable[[], Any]) -> "UserPredictor":
+    def _checked(cls, label: str, create: Callable[[], Any]) -> UserPredictor:
         with blame_user(label):
             specimen = create()
         for name, parameters in _SIGNATURES.items():
             if name == "fit" and not hasattr(specimen, name):
                 continue
             try:
-                inspect.signature(getattr(specimen, name)).bind(*parameters)
-            except (AttributeError, TypeError):
+                signature_of(getattr(specimen, name)).bind(*parameters)
+            except AttributeError, TypeError:
                 raise InputError(
                     f"{label} needs a method {name}(self, {', '.join(parameters)})"
                 ) from None
@@ -59,7 +59,7 @@ class UserPredictor:
 
     def fit(
         self, histories: Histories, training_sets: TrainingSets, interval: float, steps: Ints
-    ) -> "UserModel":
+    ) -> UserModel:
         with blame_user(self.label):
             learners = [self.create() for _ in training_sets.seeds]
             for learner, rows, reach, seed in zip(learners, *training_sets, strict=True):
@@ -70,7 +70,7 @@ class UserPredictor:
 
     def fit_everyone(
         self, histories: Histories, interval: float, steps: Ints, seed: int
-    ) -> "UserModel":
+    ) -> UserModel:
         training_sets = random_training_sets(histories.shape, NEIGHBOURS, seed)
         return self.fit(histories, training_sets, interval, steps)
 
@@ -101,7 +101,7 @@ class UserModel:
             if len(answer) == len(row) and not isinstance(answer, str | Mapping):
                 row[:] = answer
                 return
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise self._fault(
             f"must return one probability for each of its {len(row)} steps, not {answer!r:.80}"

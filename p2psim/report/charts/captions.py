@@ -32,7 +32,7 @@ def chart_name(chart: Chart, metric: str, across: str, *endings: str) -> str:
     )
 
 
-def repeats(runs: "pd.Series[int]") -> str:
+def repeats(runs: pd.Series[int]) -> str:
     """As in `3 to 5 repeats`."""
     fewest, most = runs.min(), runs.max()
     count = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"

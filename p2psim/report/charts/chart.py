@@ -52,7 +52,7 @@ class Chart:
 
     def words_for(self, keys: list[str], values: tuple[str, ...]) -> str:
         """One line's values, as in `3, seasonal`."""
-        return ", ".join(map(self.value_words, keys, values))
+        return ", ".join(map(self.value_words, keys, values, strict=True))
 
     def setting_words(self, key: str, value: str) -> str:
         return f"{self.key_words(key)} = {self.value_words(key, value)}"

@@ -48,9 +48,8 @@ def new_panels(
     for spare in grid.flat[len(parts) :]:
         spare.remove()
     for axes, (values, _) in zip(grid.flat, parts, strict=False):
-        axes.set_title(
-            "\n".join(wrapped(text, 34) for text in map(chart.setting_words, chart.panels, values))
-        )
+        settings = map(chart.setting_words, chart.panels, values, strict=True)
+        axes.set_title("\n".join(wrapped(text, 34) for text in settings))
     if chart.plot.title and chart.panels:
         figure.suptitle(chart.plot.title)
     elif not chart.panels:

@@ -170,7 +170,7 @@ def _set_y_range(axes: Axes, chart: CurveChart, unit: AxisUnit) -> None:
         axes.set_ylim(-0.015 * top, 1.05 * top)
 
 
-def _log_range(values: "pd.Series[float]", axis: str) -> tuple[float, float]:
+def _log_range(values: pd.Series[float], axis: str) -> tuple[float, float]:
     positive = values[values > 0]
     if positive.empty:
         raise InputError(f"a logarithmic axis needs values above zero. Set {axis}scale to linear")

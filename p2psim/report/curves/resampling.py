@@ -67,20 +67,20 @@ def means_between(runs: list[pd.DataFrame], start: float, end: float) -> tuple[F
     return (pooled["middle"] / pooled["count"]).to_numpy(), means.to_numpy(float)
 
 
-def is_regular(times: "pd.Series[float]") -> bool:
+def is_regular(times: pd.Series[float]) -> bool:
     """Whether these are at even intervals, as an observer's are."""
     gaps = np.diff(np.unique(times))
     return len(gaps) > 1 and bool(np.isclose(gaps, np.median(gaps), rtol=1e-3).mean() >= 0.9)
 
 
-def _windows(bins: pd.DataFrame) -> "pd.Series[float]":
+def _windows(bins: pd.DataFrame) -> pd.Series[float]:
     """Each bin's window: its own time if that is a sample's, its burst, or an even stretch.
 
     Stretches are wide enough to calm noise, and for most to hold values of every run.
     """
     times, runs = bins["middle"], bins["run"].nunique()
 
-    def is_shared(window: "pd.Series[float]") -> bool:
+    def is_shared(window: pd.Series[float]) -> bool:
         return bool((bins["run"].groupby(window).nunique() == runs).mean() >= 0.8)
 
     are_samples = times.nunique() <= _FEW_TIMES or is_regular(times)
@@ -98,7 +98,7 @@ def _windows(bins: pd.DataFrame) -> "pd.Series[float]":
         count = max(count // 2, _WINDOWS[0])
 
 
-def _bursts(bins: pd.DataFrame) -> "pd.Series[float] | None":
+def _bursts(bins: pd.DataFrame) -> pd.Series[float] | None:
     """Each bin's burst, if values come in several that are brief, such as a block's arrivals."""
     times = bins["middle"].sort_values()
     span, gaps = times.iloc[-1] - times.iloc[0], times.diff().fillna(0)

@@ -24,7 +24,7 @@ def eventful_stretch(runs: list[pd.DataFrame]) -> tuple[float, float]:
     return (start, end) if 0 < (end - start) * _WORTH_ZOOMING < whole[1] - whole[0] else whole
 
 
-def _activity(run: pd.DataFrame) -> "pd.Series[float]":
+def _activity(run: pd.DataFrame) -> pd.Series[float]:
     """Each bin's share of what happens: of a total's growth, or of the values recorded.
 
     A mean that stands still, as an observer's does before and after a broadcast, is no action.

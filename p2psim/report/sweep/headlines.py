@@ -31,7 +31,7 @@ _SPREAD = ("p50", "p95", "p99")
 _MAX_LINES = 60  # in all tables together
 
 
-Point = tuple[str, ...]
+type Point = tuple[str, ...]
 
 
 def sweep_tables(results: Results) -> list[TextTable]:

@@ -29,7 +29,7 @@ class _Axis(NamedTuple):
     dates: bool = False
 
     @classmethod
-    def of(cls, results: Results, probes: int) -> "_Axis":
+    def of(cls, results: Results, probes: int) -> _Axis:
         known = results.timeline.drop_duplicates("start").sort_values("start")
         rows = np.append(known["start"], probes)
         if "time" not in known or len(known) < 2:

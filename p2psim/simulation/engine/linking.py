@@ -62,7 +62,7 @@ def is_type_of(kind: type, given: Any) -> bool:
     )
 
 
-def service(function: Function) -> Function:
+def service[F: Function](function: F) -> F:
     """A kernel whose parameters and result are annotated as `int` or `float`."""
     declared = inspect.signature(function)
     parameters = {name: each.annotation for name, each in declared.parameters.items()}
@@ -100,4 +100,4 @@ def service(function: Function) -> Function:
     typer.pysig = declared  # type: ignore[attr-defined]
     type_callable(call)(lambda _context: typer)
     lower_builtin(call, *signature.args)(emit)
-    return cast(Function, call)
+    return cast(F, call)

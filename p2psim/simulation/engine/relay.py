@@ -33,7 +33,7 @@ class Relay:
     is_built_in = False
 
     def __init__(
-        self, engine: "Engine", seed: int, name: str, deliver: Callable[[int, Any], None]
+        self, engine: Engine, seed: int, name: str, deliver: Callable[[int, Any], None]
     ) -> None:
         self._engine, self._name, self._deliver = engine, name, deliver
         self._contents: dict[int, Any] = {}  # by envelope; a lost one's goes when that is reused

@@ -1,6 +1,6 @@
 """The words in which a protocol declares its state, its messages and its timers."""
 
-import inspect
+from annotationlib import Format, get_annotations
 from collections import namedtuple
 from collections.abc import Callable
 from itertools import takewhile
@@ -9,16 +9,13 @@ from typing import (
     Annotated,
     Any,
     ClassVar,
-    Generic,
     NamedTuple,
-    TypeVar,
+    TypeAliasType,
     dataclass_transform,
 )
 
-Length = int | str | Callable[[Any], int]
+type Length = int | str | Callable[[Any], int]
 """A number, the name of a setting, or a function of the settings."""
-
-Item = TypeVar("Item")
 
 
 class Bits(NamedTuple):
@@ -32,12 +29,12 @@ Int32 = Annotated[int, Bits(32)]
 
 if TYPE_CHECKING:
 
-    class Array(Any, Generic[Item]):  # type: ignore[misc]
+    class Array[Item](Any):  # type: ignore[misc]
         """To a type checker it is anything, as it may be NumPy's array or a row of a class."""
 
 else:
 
-    class Array(Generic[Item]):
+    class Array[Item]:
         """Annotates a field of a fixed length: `weights: Array[float] = array_of(8)`."""
 
 
@@ -64,8 +61,13 @@ def annotations_of(cls: type) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
         if base.__module__ != __name__:
-            found |= inspect.get_annotations(base)
-    return found
+            found |= get_annotations(base, format=Format.FORWARDREF)
+    return {name: unaliased(hint) for name, hint in found.items()}
+
+
+def unaliased(hint: Any) -> Any:
+    """What a name from a `type` statement stands for."""
+    return unaliased(hint.__value__) if isinstance(hint, TypeAliasType) else hint
 
 
 class Event:

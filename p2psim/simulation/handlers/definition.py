@@ -14,7 +14,7 @@ from pydantic import ConfigDict, ValidationError, create_model
 from p2psim.core.errors import InputError, SettingError, suggestion
 from p2psim.core.problems import first_problem
 from p2psim.core.settings import Settings
-from p2psim.core.usercode import blame_user
+from p2psim.core.usercode import blame_user, signature_of
 from p2psim.simulation.deployment import Deployment
 from p2psim.simulation.handlers.aliasing import AliasChecker
 from p2psim.simulation.handlers.declarations import (
@@ -36,6 +36,7 @@ from p2psim.simulation.handlers.shapes import (
     StructArray,
     add_fixed_field,
     check_annotated,
+    hints_of,
     lay_out,
     setting_shape,
 )
@@ -171,7 +172,7 @@ class Definition:
 
 
 def _settings(cls: type) -> tuple[type[Settings], Struct]:
-    hints = typing.get_type_hints(cls, include_extras=True)
+    hints = hints_of(cls)
     struct, fields = Struct("Settings", is_constant=True), dict[str, Any]()
     check_annotated(cls)
     for name in annotations_of(cls):
@@ -243,7 +244,7 @@ def _handler(names: dict[str, Any], name: str, *parameters: str) -> FunctionType
     if handler is None:
         return None
     is_plain = isinstance(handler, FunctionType) and not inspect.isgeneratorfunction(handler)
-    if not is_plain or len(inspect.signature(handler).parameters) != len(parameters):
+    if not is_plain or len(signature_of(handler).parameters) != len(parameters):
         raise InputError(f"{name} must be a function of ({', '.join(parameters)}), with no yield")
     return typing.cast(FunctionType, handler)
 

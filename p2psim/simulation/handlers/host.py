@@ -43,7 +43,7 @@ class HandlerHost:
 
     def __init__(
         self,
-        world: "World",
+        world: World,
         title: str,
         label: str,
         definition: Definition,

@@ -1,14 +1,14 @@
 """Where a state of handlers holds the peers that it links to."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from p2psim.core.errors import InputError, SettingError, suggestion
 from p2psim.simulation.deployment import Deployment
 from p2psim.simulation.handlers import shapes
 from p2psim.simulation.handlers.definition import Definition
 
-Links: TypeAlias = list[str] | Callable[[Any], Any]
+type Links = list[str] | Callable[[Any], Any]
 """A path of fields, or a function of one state."""
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 class HandlerProtocol(ProtocolPart):
     def __init__(
-        self, world: World, label: str, settings: ProtocolSettings, learners: "Learners | None"
+        self, world: World, label: str, settings: ProtocolSettings, learners: Learners | None
     ) -> None:
         definition = Definition(settings.code.load())
         deployment, self._settings = definition.deployed(settings.arguments)
@@ -68,7 +68,7 @@ class HandlerProtocol(ProtocolPart):
         return float(self._learners.own_forecast(peer, now, to_nanoseconds(time)))
 
     @property
-    def _learners(self) -> "Learners":
+    def _learners(self) -> Learners:
         if self._optional_learners is None:
             raise InputError("uptime and forecasts need `prediction:` in the scenario")
         return self._optional_learners

@@ -113,7 +113,7 @@ class PlainList(lists.BoundedList):
     def __len__(self) -> int:
         return self._length.value
 
-    def __getattr__(self, name: str) -> "PlainList":
+    def __getattr__(self, name: str) -> PlainList:
         item = vars(self).get("_item")
         if not isinstance(item, shapes.Row) or (column := item.column(name)) is None:
             raise AttributeError(f"a list has no '{name}'")

@@ -13,7 +13,7 @@ from p2psim.core.user_modules import is_library
 
 BUILT_IN_PACKAGE = "p2psim.protocols"
 
-References = dict[tuple[str, ...], Any]
+type References = dict[tuple[str, ...], Any]
 """Values by the name that a function has for them, such as ("helpers", "LIMIT")."""
 
 

@@ -4,8 +4,6 @@ A shape is all that compiled code depends on. Sizes that come from settings are 
 looked up in the protocol's `layout`, a table of numbers. So sweeping a setting compiles nothing.
 """
 
-from __future__ import annotations
-
 import math
 import typing
 from collections.abc import Callable, Iterator
@@ -22,6 +20,7 @@ from p2psim.simulation.handlers.declarations import (
     Dimensions,
     Length,
     annotations_of,
+    unaliased,
 )
 
 WORD = 8  # bytes of a list's length, and of each item of an array
@@ -128,7 +127,7 @@ class ShapeReader:
             raise InputError(f"{cls.__name__} cannot hold itself")
         self._reading.append(cls)
         check_annotated(cls)
-        hints, struct = _hints(cls), Struct(cls.__name__, fixed_bytes=header_bytes)
+        hints, struct = hints_of(cls), Struct(cls.__name__, fixed_bytes=header_bytes)
         for name in annotations_of(cls):
             try:
                 self._add_field(struct, name, hints[name], getattr(cls, name, None))
@@ -148,7 +147,7 @@ class ShapeReader:
             add_fixed_field(struct, name, _value_shape(hint), default)
 
     def _container(self, hint: Any, default: Any) -> Container | None:
-        origin, items = typing.get_origin(hint) or hint, typing.get_args(hint)
+        origin, items = typing.get_origin(hint) or hint, [*map(unaliased, typing.get_args(hint))]
         if origin is list:
             if not items or not isinstance(default, Capacity):
                 raise InputError(
@@ -173,8 +172,9 @@ class ShapeReader:
 
 
 def check_annotated(cls: type) -> None:
+    annotated = annotations_of(cls)
     for name, value in vars(cls).items():
-        if not name.startswith("_") and name not in annotations_of(cls):
+        if not name.startswith("_") and name not in annotated:
             if callable(value) or isinstance(value, property):
                 raise InputError(f"{cls.__name__}.{name}: write it as a function outside the class")
             raise InputError(f"{cls.__name__}.{name} needs a type, as in `{name}: int = 3`")
@@ -235,12 +235,12 @@ def _value_shape(hint: Any) -> Number | Row:
     if not _is_named_tuple(hint):
         return _number(hint)
     packed = Struct(hint.__name__)
-    for name, each in _hints(hint).items():
+    for name, each in hints_of(hint).items():
         add_fixed_field(packed, name, _number(each), None)
     fields = tuple((name, each.shape, each.offset) for name, each in packed.fields.items())
     if not fields:
         raise InputError(f"{hint.__name__} needs annotated fields, as in a typing.NamedTuple")
-    widest = max(_number(each).bytes for each in _hints(hint).values())
+    widest = max(_number(each).bytes for each in hints_of(hint).values())
     return Row(hint, fields, _aligned(packed.fixed_bytes, widest))  # type: ignore[arg-type]
 
 
@@ -257,9 +257,11 @@ def _number(hint: Any) -> Number:
     return Number(int, bits[0] // 8) if bits else _NUMBERS[plain]
 
 
-def _hints(cls: type) -> dict[str, Any]:
+def hints_of(cls: type) -> dict[str, Any]:
+    """A class's annotations, evaluated."""
     try:
-        return typing.get_type_hints(cls, include_extras=True)
+        hints = typing.get_type_hints(cls, include_extras=True)
+        return {name: unaliased(hint) for name, hint in hints.items()}
     except NameError as error:
         raise InputError(f"{cls.__name__}: {error}") from None
 

@@ -8,7 +8,7 @@ Likewise all the forecasts of a model are made together, when it is replaced.
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,8 +37,6 @@ from p2psim.traces.trace import Trace
 _HISTORIES_PER_FIT = 500_000
 _PRIVATE_SAMPLES_PER_FIT = 30_000_000
 _FORECASTS_PER_CALL = 2_000_000
-
-_Times = TypeVar("_Times", int, Ints)
 
 
 class _ModelIndex(NamedTuple):
@@ -193,7 +191,7 @@ class Learners(Part):
             for label, each in self._predictors.items()
         }
 
-    def _nearest_step(self, now: int, ahead: _Times) -> _Times:
+    def _nearest_step[Times: (int, Ints)](self, now: int, ahead: Times) -> Times:
         """How many samples after the present one lies the one nearest that time."""
         return (ahead + now % self.interval + self.interval // 2) // self.interval
 

@@ -17,13 +17,13 @@ from p2psim.simulation.world import Process
 if TYPE_CHECKING:
     from p2psim.simulation.protocol import ProtocolPart
 
-Function = Callable[[Outcome], Any]
+type Function = Callable[[Outcome], Any]
 
 
 class Observer:
     """Calls the function at each of the `times`, which are ascending ns."""
 
-    def __init__(self, protocol: "ProtocolPart", function: Function, times: Iterable[int]) -> None:
+    def __init__(self, protocol: ProtocolPart, function: Function, times: Iterable[int]) -> None:
         self._protocol, self._function = protocol, function
         self._is_due_at_the_end = False
         protocol.world.env.process(self._wait_for(times))
@@ -50,7 +50,7 @@ class Observer:
                 run.record(name, value)
 
 
-def summarise(protocol: "ProtocolPart", summary: Function | None, findings: Findings) -> None:
+def summarise(protocol: ProtocolPart, summary: Function | None, findings: Findings) -> None:
     """Add all that the protocol has recorded and logged, and what its summary makes of it."""
     run, recorder = Outcome(protocol), protocol.recorder
     with blame_user(f"{protocol.title}.summary"):

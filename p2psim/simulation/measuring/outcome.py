@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Outcome:
     """One protocol's run so far. Peers go by their numbers, and times are seconds."""
 
-    def __init__(self, protocol: "ProtocolPart") -> None:
+    def __init__(self, protocol: ProtocolPart) -> None:
         self._protocol, self._world = protocol, protocol.world
         self._now = self._world.now
         self.now: float = self._now / SECOND

@@ -7,7 +7,7 @@ import numpy as np
 from p2psim.core.arrays import Bools, Ints
 from p2psim.core.names import as_word
 
-Splits = dict[str, tuple[list[str], Ints]]
+type Splits = dict[str, tuple[list[str], Ints]]
 """For each way of splitting, its values' names and each peer's index into them."""
 
 

@@ -27,7 +27,7 @@ class BufferSize(NamedTuple):
         return format_duration(self.seconds) if self.bytes is None else format_size(self.bytes)
 
     @classmethod
-    def parse(cls, text: object) -> "BufferSize":
+    def parse(cls, text: object) -> BufferSize:
         if re.search(r"(?i)b(ytes?|its?)?\s*$", str(text)):
             return cls(bytes=parse_size(text))
         try:

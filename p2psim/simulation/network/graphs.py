@@ -6,7 +6,7 @@ import json
 import lzma
 import zlib
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import networkx as nx
 
@@ -18,7 +18,7 @@ from p2psim.simulation.network.graph_files.graphml import parse_graphml
 from p2psim.simulation.network.graph_files.listing import GraphListing
 from p2psim.simulation.network.settings import EDGE_LIST_ENDINGS
 
-Graph: TypeAlias = "nx.Graph[str]"
+type Graph = nx.Graph[str]
 
 MAX_GRAPH_BYTES = 200_000_000  # after decompression
 

@@ -51,7 +51,7 @@ class ShortestPaths:
         self._routers = np.arange(routers)
         self._ends = np.array(ends, np.int64).reshape(-1, 2)
         self._propagation = propagation = propagation[: len(ends)]
-        tick = max(1.0, propagation.sum() / 2**52)  # ns
+        tick = max(1.0, float(propagation.sum()) / 2**52)  # ns
         # The extra tick prefers fewer hops among paths of no length.
         self._lengths = np.round(propagation / tick) + 1
         order = np.argsort(self._ends.ravel(), kind="stable")

@@ -21,12 +21,12 @@ class NetworkView:
     Where a latency stands in place of routers, the regions count as routers, each linked to all.
     """
 
-    def __init__(self, network: "Network", now: int) -> None:
+    def __init__(self, network: Network, now: int) -> None:
         self._network = network
         begun = bisect_right(network.epochs, now, key=lambda epoch: epoch.start)
         self._routes = network.routes(network.epochs[max(begun - 1, 0)])
 
-    def at(self, time: float) -> "NetworkView":
+    def at(self, time: float) -> NetworkView:
         """The network as it was `time` seconds into the run."""
         return NetworkView(self._network, nanoseconds(time))
 

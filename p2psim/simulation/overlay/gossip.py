@@ -26,7 +26,7 @@ _MAX_DATES = 2**30
 
 
 class Overlay(Part):
-    def __init__(self, world: "World", settings: OverlaySettings) -> None:
+    def __init__(self, world: World, settings: OverlaySettings) -> None:
         self._world, self.snapshots = world, settings.snapshots
         peers, capacity = world.trace.peers, settings.view
         graph = fixed_graph(settings, peers, world.seed) if settings.protocol == "fixed" else None

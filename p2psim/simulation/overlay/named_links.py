@@ -22,7 +22,7 @@ MAX_PEERS_DRAWN = 2000
 class NamedLinks:
     """`read` gives the sources and the targets of the links at present."""
 
-    def __init__(self, protocol: "ProtocolPart", read: Callable[[], tuple[Ints, Ints]]) -> None:
+    def __init__(self, protocol: ProtocolPart, read: Callable[[], tuple[Ints, Ints]]) -> None:
         self._protocol, self._read = protocol, read
         self._health = Health(protocol.world, self.views, protocol.measured_from, protocol.members)
 

@@ -34,7 +34,7 @@ def _draw_samples(samples: Ints, last_chosen_by: Ints, counter: int) -> None:
                 count += 1
 
 
-def fixed_graph(settings: OverlaySettings, peers: int, seed: int) -> "nx.Graph[int]":
+def fixed_graph(settings: OverlaySettings, peers: int, seed: int) -> nx.Graph[int]:
     """Nodes are dealt to peers at random, since a trace's order and a graph's both mean things."""
     if isinstance(settings.graph, Path):
         graph = read_graph(settings.graph)
@@ -54,7 +54,7 @@ def fixed_graph(settings: OverlaySettings, peers: int, seed: int) -> "nx.Graph[i
     return numbered
 
 
-def _generate(name: str, arguments: dict[str, float], peers: int, seed: int) -> "nx.Graph[str]":
+def _generate(name: str, arguments: dict[str, float], peers: int, seed: int) -> nx.Graph[str]:
     generators = [word for word in dir(nx.generators) if word.endswith(("_graph", "_tree"))]
     if name not in generators:
         hint = suggestion(name, generators)

@@ -17,7 +17,7 @@ class Views(NamedTuple):
     peers: Ints  # (peers, capacity) int32
 
     @classmethod
-    def of(cls, sources: Ints, targets: Ints, peers: int) -> "Views":
+    def of(cls, sources: Ints, targets: Ints, peers: int) -> Views:
         """From links in any order. Repeats, loops and negative targets, for none, are left out."""
         for wrong in np.flatnonzero(targets >= peers)[:1]:
             link = f"peer {sources[wrong]} links to {targets[wrong]}"
@@ -25,7 +25,7 @@ class Views(NamedTuple):
         links = np.sort((sources * peers + targets)[(targets >= 0) & (targets != sources)])
         sources, targets = np.divmod(links[np.diff(links, prepend=-1) > 0], peers)
         sizes = np.bincount(sources, minlength=peers)
-        check_entries(peers, sizes.max())
+        check_entries(peers, int(sizes.max()))
         table = np.zeros((peers, sizes.max()), np.int32)
         table[sources, np.arange(len(sources)) - (sizes.cumsum() - sizes)[sources]] = targets
         return cls(sizes, table)

@@ -15,7 +15,7 @@ from p2psim.core.streams import stream
 from p2psim.simulation.network.links import MILLISECOND, Epoch, Network
 from p2psim.tomography.truth import TruePeriod
 
-Below = dict[int, list[int]]
+type Below = dict[int, list[int]]
 """For each link of the network that probes cross: the receivers behind it, as columns."""
 
 

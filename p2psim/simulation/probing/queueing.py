@@ -24,7 +24,7 @@ class _Stop(NamedTuple):
     link: int
     port: int
     after: int
-    onward: list["_Stop"]
+    onward: list[_Stop]
 
 
 class QueuedProbes:

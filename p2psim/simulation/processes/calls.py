@@ -21,7 +21,7 @@ class Call(Event):
     """What `peer.call` returns. Its value is the reply, or None if the time ran out first."""
 
     def __init__(
-        self, caller: "Peer", receiver: int, name: str, timeout: int | None, reliable: bool
+        self, caller: Peer, receiver: int, name: str, timeout: int | None, reliable: bool
     ) -> None:
         super().__init__(caller._env)
         self.receiver = receiver
@@ -42,7 +42,7 @@ class Request:
     """What a handler is given: a message from `peer.call` or `peer.tell`."""
 
     __slots__ = ("_call", "_is_answered", "_receiver", "name", "payload", "sender", "size")
-    _receiver: "Peer"
+    _receiver: Peer
 
     def __init__(self, name: str, sender: int, payload: Any, size: int, call: Call | None) -> None:
         self.name: str = name

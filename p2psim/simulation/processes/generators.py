@@ -1,10 +1,9 @@
 """Which generator a SimPy protocol's peers run, and with which arguments. Nothing here runs one."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from p2psim.core.usercode import CodeName
+from p2psim.core.usercode import CodeName, signature_of
 from p2psim.simulation.deployment import Deployment
 from p2psim.simulation.settings import ProtocolSettings
 
@@ -35,7 +34,7 @@ def deployment_of(settings: ProtocolSettings, generator: Any) -> tuple[Deploymen
 
 
 def _taken_by(generator: Any, given: dict[str, Any]) -> dict[str, Any]:
-    parameters = list(inspect.signature(generator).parameters.values())
+    parameters = list(signature_of(generator).parameters.values())
     if any(each.kind is each.VAR_KEYWORD for each in parameters):
         return given
     return {each.name: given[each.name] for each in parameters[1:] if each.name in given}

@@ -1,12 +1,11 @@
 """Starting and stopping a user's protocol as peers come and go."""
 
-import inspect
 import re
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from p2psim.core.errors import suggestion
-from p2psim.core.usercode import CodeName, user_error
+from p2psim.core.usercode import CodeName, signature_of, user_error
 from p2psim.simulation.channel import Channel
 from p2psim.simulation.overlay.named_links import NamedLinks, links_from
 from p2psim.simulation.part import NEVER, Findings
@@ -22,7 +21,7 @@ from p2psim.simulation.world import World
 if TYPE_CHECKING:
     from p2psim.simulation.learning.learners import Learners
 
-Content = Message | Request | tuple[Call, Message]  # the last is a reply
+type Content = Message | Request | tuple[Call, Message]  # the last is a reply
 
 _MOST_NOTES = 5
 _WORD = re.compile(r"[^\W\d]{1,24}[?!]?")
@@ -34,7 +33,7 @@ class ProcessProtocol(ProtocolPart):
     default_interval: float = PredictionSettings.model_fields["interval"].default
 
     def __init__(
-        self, world: World, label: str, settings: ProtocolSettings, learners: "Learners | None"
+        self, world: World, label: str, settings: ProtocolSettings, learners: Learners | None
     ) -> None:
         deployment, calls = deployed(settings, CodeName.load)
         super().__init__(world, label, settings, deployment, {})
@@ -73,7 +72,7 @@ class ProcessProtocol(ProtocolPart):
 
     def own_settings(self) -> dict[str, Any]:
         generator, arguments = self._calls[0]
-        call = inspect.signature(generator).bind(None, **arguments)
+        call = signature_of(generator).bind(None, **arguments)
         call.apply_defaults()
         return dict(list(call.arguments.items())[1:])
 

@@ -63,17 +63,17 @@ class Mailbox:
             _watch(request, request)
         self._requests.clear()
 
-    def poll(self, request: "Receive") -> None:
+    def poll(self, request: Receive) -> None:
         """Somebody asks whether a request has been met, and so still wants it."""
         if (self._messages or request.has_expired) and not _is_awaited(request):
             self._meet(request)
 
-    def resume(self, request: "Receive") -> None:
+    def resume(self, request: Receive) -> None:
         """A request that was set aside is waited for again."""
         if request._value is PENDING and request not in self._requests:
             self._queue(request)
 
-    def _queue(self, request: "Receive") -> None:
+    def _queue(self, request: Receive) -> None:
         insort(self._requests, request, key=_NUMBER)
         if self._messages or request.has_expired:
             # Not at once, as the task has yet to yield the request, or a condition that holds it.
@@ -92,20 +92,20 @@ class Mailbox:
             else:
                 self._requests.remove(request)
 
-    def _next_to_meet(self) -> "Receive | None":
+    def _next_to_meet(self) -> Receive | None:
         for request in self._requests:
             if self._messages or request.has_expired:
                 return request
         return None
 
-    def _keep(self, request: "Receive") -> bool:
+    def _keep(self, request: Receive) -> bool:
         """Whether a task waits for the request. If none does, arrange to hear when one begins."""
         if _is_awaited(request):
             return True
         _watch(request, request)
         return False
 
-    def _meet(self, request: "Receive") -> None:
+    def _meet(self, request: Receive) -> None:
         # Not through SimPy's queue: a tie could end the wait in between, and lose the message.
         if request in self._requests:
             self._requests.remove(request)

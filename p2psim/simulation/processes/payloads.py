@@ -20,7 +20,7 @@ _COPYING_HOOKS = frozenset(
     for name in ("deepcopy", "reduce", "reduce_ex", "getstate", "setstate", "new", "slots")
 )
 
-Memo = dict[int, Any]
+type Memo = dict[int, Any]
 """As in `deepcopy`: copies by the original's id, so that what occurs twice is copied once."""
 
 

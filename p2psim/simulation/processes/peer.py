@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import lru_cache, partial
 from operator import index
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from simpy import AllOf, AnyOf, Event
@@ -24,10 +24,8 @@ if TYPE_CHECKING:
     from p2psim.simulation.learning.learners import Learners
     from p2psim.simulation.processes.host import ProcessProtocol
 
-Time = float | str
+type Time = float | str
 """Seconds, or a duration with a unit such as '30min'."""
-
-Handler = TypeVar("Handler", bound=Callable[[Request], Any])
 
 
 class Message(NamedTuple):
@@ -68,7 +66,7 @@ class Peer:
         *("__dict__", "__weakref__"),
     )
 
-    def __init__(self, host: "ProcessProtocol", number: int) -> None:
+    def __init__(self, host: ProcessProtocol, number: int) -> None:
         self.id: int = number
         """This peer's number."""
         self.state: dict[str, Any] = {}
@@ -186,7 +184,7 @@ class Peer:
         """Send to the receiver's handler `name`, and expect no reply."""
         self._request(receiver, name, payload, size, reliable, None)
 
-    def on(self, name: str) -> Callable[[Handler], Handler]:
+    def on[Handler: Callable[[Request], Any]](self, name: str) -> Callable[[Handler], Handler]:
         """Decorates the handler of `name`, which is given each `Request` until the peer leaves.
 
         If it is a generator function, each request gets a task of its own.
@@ -286,7 +284,7 @@ class Peer:
         return chances.astype(float).reshape(peers.shape + times.shape)[()]
 
     @property
-    def _learners(self) -> "Learners":
+    def _learners(self) -> Learners:
         if self._host.learners is None:
             raise InputError("neighbours, uptime and forecasts need `prediction:` in the scenario")
         return self._host.learners

@@ -54,7 +54,7 @@ class Tasks:
         self.place = place
         self.running: dict[Task, None] = {}
 
-    def spawn(self, generator: Process) -> "Task":
+    def spawn(self, generator: Process) -> Task:
         if not hasattr(generator, "throw"):
             raise InputError(
                 f"spawn takes a generator, as in peer.spawn(task()), and was given {generator!r}"

@@ -7,7 +7,7 @@ receiver, whose delay is zero. Arrays of pairs follow the order of `np.triu_indi
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,10 @@ from p2psim.core.arrays import Floats, Ints
 from p2psim.tomography.search.distances import completed, neighbour_joining
 from p2psim.tomography.tree import Link, Tree, receivers_of
 
-Blocks: TypeAlias = Floats
+type Blocks = Floats
 """Delays as (blocks, probes in a block, receivers)."""
 
-Phases: TypeAlias = NDArray[np.complex64]
+type Phases = NDArray[np.complex64]
 """exp(i w Y) in the shape of the delays, with the source's column added. 0 is no delay."""
 
 SHORTEST_BLOCK = 10  # probes
@@ -89,7 +89,7 @@ class PairSums(NamedTuple):
     sums: Floats
     counts: Floats
 
-    def total(self) -> "PairSums":
+    def total(self) -> PairSums:
         return PairSums(self.sums.sum(axis=0, dtype=float), self.counts.sum(axis=0, dtype=float))
 
     @property
@@ -108,7 +108,7 @@ class PairSums(NamedTuple):
         variance = np.maximum(1 - coherence, floor) ** 2 * (2 * coherence + 0.2) / coherence**2
         return np.asarray(self.counts * (self.counts >= FEWEST_SHARED) / variance)
 
-    def deviations(self, parts: Iterable["PairSums"]) -> Iterator[Floats]:
+    def deviations(self, parts: Iterable[PairSums]) -> Iterator[Floats]:
         """What each of the parts of this total adds to the error of its distances."""
         counts = np.maximum(self.counts, 1)
         mean, weight = self.sums / counts, 1 / (self.coherence * counts)

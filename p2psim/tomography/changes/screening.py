@@ -20,7 +20,7 @@ class Screening(NamedTuple):
     steps: list[int]
 
     @classmethod
-    def of(cls, blocks: Blocks, tree: Tree | None = None) -> "Screening":
+    def of(cls, blocks: Blocks, tree: Tree | None = None) -> Screening:
         """Without a `tree`, a rough one is made."""
         if len(blocks) < 2 * LEAST_BLOCKS:
             return cls(Tree(0), np.zeros((0, 0)), [])

@@ -4,7 +4,6 @@ The estimate is that of Berndt, Hall, Hall and Hausman (1974): the sum of their 
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
@@ -14,7 +13,7 @@ from p2psim.tomography.likelihood.laws import PARAMETERS
 
 RIDGE = 1e-4  # outweighs the rounding of 32-bit sums, which could leave a block indefinite
 
-Divide: TypeAlias = Callable[[Floats], Floats]
+type Divide = Callable[[Floats], Floats]
 """Takes and gives (..., links, PARAMETERS) arrays."""
 
 
@@ -48,7 +47,7 @@ def _by_parameters(blocks: Floats, slopes: Floats, weight: float) -> Divide:
     factor = dpotrf(curvature.T, overwrite_a=True)[0]
 
     def divide(gradient: Floats) -> Floats:
-        columns = gradient.reshape(-1, len(factor)).T
+        columns = np.asarray(gradient, np.float64).reshape(-1, len(factor)).T
         return np.asarray(dpotrs(factor, columns)[0].T.reshape(gradient.shape))
 
     return divide

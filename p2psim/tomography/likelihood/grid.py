@@ -30,7 +30,7 @@ class Grid(NamedTuple):
     lossy: bool
     meter: Meter
 
-    def pilot(self) -> "Grid":
+    def pilot(self) -> Grid:
         """A few of the probes, on which the many first steps of a fit are cheap. Or all of few."""
         seen = ~np.isnan(self.delays)
         stride = seen.sum() // max(PILOT_CELLS, PILOT_PROBES * len(seen))

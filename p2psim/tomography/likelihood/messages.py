@@ -60,7 +60,7 @@ class Work(NamedTuple):
     slopes: Floats  # (probes, nodes, PARAMETERS)
 
     @classmethod
-    def blank(cls, nodes: int, probes: int, spare: int = 0) -> "Work":
+    def blank(cls, nodes: int, probes: int, spare: int = 0) -> Work:
         """Ready for one pass of each kind. The passes leave `spare` more rows of slopes alone."""
         return cls(
             np.empty(((nodes + 1) * BATCH, WINDOW), np.float32),

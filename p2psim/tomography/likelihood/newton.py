@@ -83,7 +83,7 @@ def evaluate(problem: Problem, laws: Floats, prior: Prior, record: bool = False)
     if whole:
         work.slopes[:, -1] = np.ones(len(laws) + 1, np.float32) @ work.slopes  # a quick sum
         pull = (expected - typical) / prior.beliefs.among_networks**2
-        value -= pull @ (expected - typical) / 2
+        value -= float(pull @ (expected - typical)) / 2
         gradient = np.vstack([gradient, slope.sum(axis=0) + pull])
     return Point(laws, prior, float(value), gradient, logs, work.slopes)
 

@@ -64,7 +64,7 @@ def refit_patch(model: Model, rewiring: Rewiring, hopeless: float, stride: int =
     tips = rows[kind != ROUTER]
     replaced = [model.rows[router] for router in rewiring.before]
     logs = model.logs[::stride, replaced].sum(axis=1)
-    before = logs.sum() + model.prior.log_density(model.laws[[*tips, *replaced]])
+    before = float(logs.sum()) + model.prior.log_density(model.laws[[*tips, *replaced]])
     patch = patch._replace(stride=stride)
     problem = Problem(patch, tables, model.messages, model.shapes, model.grid, False)
     # A false branch stays unless the tree without it gets a fair trial.

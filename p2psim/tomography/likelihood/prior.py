@@ -53,17 +53,17 @@ class Prior(NamedTuple):
     beliefs: Beliefs = ANY_LAWS
 
     @classmethod
-    def alike(cls, law: Floats) -> "Prior":
+    def alike(cls, law: Floats) -> Prior:
         """Before any data, with shapes that hardly differ until the links show that they do."""
         leeway = np.where(OF_SHAPE.any(axis=0), LEEWAYS[0], 1)
         return cls(law, law, ANY_LAWS.among_links * leeway)
 
     @classmethod
-    def unlike(cls, law: Floats, beliefs: Beliefs) -> "Prior":
+    def unlike(cls, law: Floats, beliefs: Beliefs) -> Prior:
         """Before any data, with shapes that differ until the links show that they do not."""
         return cls(law, law, beliefs.among_links, beliefs)
 
-    def learned_from(self, laws: Floats, slopes: Floats, information: Floats) -> "Prior":
+    def learned_from(self, laws: Floats, slopes: Floats, information: Floats) -> Prior:
         """With the spread that these fitted links show.
 
         `slopes` and (links, PARAMETERS, PARAMETERS) `information` are of their log likelihood.

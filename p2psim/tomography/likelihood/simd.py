@@ -6,7 +6,7 @@ Numba turns loops this short into scalar code, which is several times slower. Ve
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -15,7 +15,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 WINDOW = 32  # a power of two, or the compiler splits it clumsily
 
-Vector: TypeAlias = Any  # exists only in compiled code
+type Vector = Any  # exists only in compiled code
 
 _VECTOR = ir.VectorType(ir.FloatType(), WINDOW)
 _FLAGS = ("reassoc", "contract")

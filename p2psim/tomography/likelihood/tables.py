@@ -31,7 +31,7 @@ class Tables(NamedTuple):
     slopes: Floats  # (links, PARAMETERS, cells) their derivatives
 
     @classmethod
-    def blank(cls, first: Ints, cells: Ints) -> "Tables":
+    def blank(cls, first: Ints, cells: Ints) -> Tables:
         """Room for the given cells, to be filled by `tabulate`."""
         rising, falling = np.empty((2, len(first), cells.max()), np.float32)
         slopes = np.empty((len(first), PARAMETERS, cells.max()), np.float32)

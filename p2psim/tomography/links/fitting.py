@@ -134,7 +134,7 @@ def _step(tree: Tree, delays: Floats, waits: Floats, rounding: float) -> float:
         2 * np.nanmax(waits) / REACH,
         rounding,
     )
-    return float(max(least_steps))
+    return float(np.max(least_steps))
 
 
 def _from_smooth_laws(grid: Grid, tree: Tree, evidence: Evidence, waits: Floats) -> Model:

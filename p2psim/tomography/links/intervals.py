@@ -84,7 +84,7 @@ def loss_intervals(model: Model, rates: Floats, evidence: Evidence) -> Iterator[
     if rates.any():
         variances = _sandwich(model, np.eye(PARAMETERS)[[LOSS] * len(rates)])
         trials = np.minimum(trials, 1 / (rates * (1 - rates) * variances))
-    return map(_clopper_pearson, rates * trials, trials)
+    return map(_clopper_pearson, rates * trials, trials, strict=True)
 
 
 def _sandwich(model: Model, gradients: Floats) -> Floats:

@@ -32,18 +32,18 @@ class Evidence(NamedTuple):
         most = 5 * typical_size(self.delays)
         return np.asarray(np.clip(self.delays, -most, most))
 
-    def thinned(self, cells: int) -> "Evidence":
+    def thinned(self, cells: int) -> Evidence:
         """Evenly spread probes, with at most so many cells in all, and none that is blank."""
         rows = np.flatnonzero((self.known | ~np.isnan(self.delays)).any(axis=1))
         if len(rows) > (most := max(1, cells // self.delays.shape[1])):
             rows = rows[np.linspace(0, len(rows) - 1, most).astype(int)]
         return self._replace(delays=self.delays[rows], lost=self.lost[rows], known=self.known[rows])
 
-    def without_delays(self) -> "Evidence":
+    def without_delays(self) -> Evidence:
         """What the losses alone tell."""
         return self._replace(delays=np.full_like(self.delays, np.nan), memory=0.0)
 
-    def without_losses(self) -> "Evidence":
+    def without_losses(self) -> Evidence:
         """What the delays alone tell."""
         return self._replace(lost=np.zeros_like(self.lost))
 
@@ -89,7 +89,7 @@ def resolution(delays: Floats) -> float:
 def loss_clustering(lost: Bools, known: Bools) -> float:
     """How many probes tell as much of a loss rate as one would if losses came singly."""
     scores = np.nan_to_num(ranks(np.where(known, lost, np.nan)))
-    correlation = (scores[1:] * scores[:-1]).sum() / max((scores**2).sum(), 1e-12)
+    correlation = (scores[1:] * scores[:-1]).sum() / max(float((scores**2).sum()), 1e-12)
     return max(1.0, float((1 + correlation) / max(1 - correlation, 1e-3)))
 
 

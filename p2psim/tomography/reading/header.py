@@ -25,7 +25,7 @@ class DelayColumns(NamedTuple):
     delay: int | None
 
     @classmethod
-    def of(cls, table: Table, options: DelayOptions) -> "DelayColumns":
+    def of(cls, table: Table, options: DelayOptions) -> DelayColumns:
         probe = table.find(PROBE_NAMES, "probe_column", options.probe_column, units=False)
         time = table.find(TIME_NAMES, "time_column", options.time_column)
         receiver = table.find(

@@ -63,8 +63,8 @@ def _timeouts(delays: Floats) -> list[float]:
         value, below = values[at], values[:at]
         if value <= 0 or counts[:at].sum() < FEWEST_OTHERS:
             continue
-        gap = (value - below[-1]) / np.ptp(below)
-        if (gap > 1 and counts[at] >= 3) or (gap > 4 and _is_chosen(value, np.diff(below).min())):
+        gap, finest = (value - below[-1]) / np.ptp(below), float(np.diff(below).min())
+        if (gap > 1 and counts[at] >= 3) or (gap > 4 and _is_chosen(value, finest)):
             found.append(value)
         elif counts[at] >= 5 * counts[at - _NEIGHBOURS : at].max():  # a tail that was cut off
             median = np.median(delays[delays < value])

@@ -25,7 +25,7 @@ def natural_key(name: str) -> tuple[list[Any], str]:
 
 def order_probes(
     table: Table, rows: Rows, probe: int | None, time: int | None, options: DelayOptions
-) -> tuple[Ints, "pd.Index[Any]"]:
+) -> tuple[Ints, pd.Index[Any]]:
     """For each row its probe's place in the order, and the label of each probe in that order.
 
     Numbered probes go by number, others by their earliest time, and failing that as in the file.
@@ -65,7 +65,7 @@ def _looks_dated(cell: str) -> bool:
     return bool(_TIME_OF_DAY.search(cell) or re.fullmatch(r"\d+([-/.])\w+\1\d+", cell))
 
 
-def _times(table: Table, rows: Rows, column: int, options: DelayOptions) -> "pd.Index[Any]":
+def _times(table: Table, rows: Rows, column: int, options: DelayOptions) -> pd.Index[Any]:
     """Numbers as they are, since only their order matters, or dates, or seconds since midnight."""
     first = str(next(iter(rows.frame[column].dropna()), 0)).strip()
     if rows.is_numeric(column):
@@ -80,7 +80,7 @@ def _times(table: Table, rows: Rows, column: int, options: DelayOptions) -> "pd.
     return pd.DatetimeIndex(times.view("datetime64[ns]"), tz="UTC")
 
 
-def _times_of_day(rows: Rows, column: int) -> "pd.Index[Any]":
+def _times_of_day(rows: Rows, column: int) -> pd.Index[Any]:
     codes, cells = rows.distinct(column)
     matches = [_TIME_OF_DAY.fullmatch(cell) for cell in cells]
     rows.refuse(np.array([not match for match in matches])[codes], "this is not a time of day")

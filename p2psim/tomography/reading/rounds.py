@@ -13,8 +13,8 @@ _NEARLY_FULL = 0.8  # the share of probes times receivers that have a row
 
 
 def join_rounds(
-    time_of_row: Ints, times: "pd.Index[Any]", receiver: Ints, wanted: str | None, path: Path
-) -> tuple[Ints, "pd.Index[Any]"]:
+    time_of_row: Ints, times: pd.Index[Any], receiver: Ints, wanted: str | None, path: Path
+) -> tuple[Ints, pd.Index[Any]]:
     """Each row's probe and each probe's time, given each row's place among the sorted `times`."""
     rows, receivers = len(receiver), receiver.max() + 1
     if wanted == "no" or rows >= len(times) * receivers:

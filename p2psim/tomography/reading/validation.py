@@ -114,7 +114,7 @@ def _as_frame(delays: Any) -> pd.DataFrame:
     return pd.DataFrame(array, copy=False)
 
 
-def _numbers(column: "pd.Series[Any]") -> Floats:
+def _numbers(column: pd.Series[Any]) -> Floats:
     place = f"column {shown(str(column.name))}"
     if column.dtype.kind == "m":
         return np.asarray(column.to_numpy() / np.timedelta64(1, "ms"))

@@ -1,7 +1,7 @@
 """What the search asks of a fitness, and the default one: the penalised likelihood."""
 
 from collections.abc import Iterable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 from scipy.special import ndtr
@@ -18,7 +18,7 @@ from p2psim.tomography.tree import Link, Tree
 LEAST_ERROR = 1.5  # of a difference in log likelihood, as fits are not exact
 HOPELESS = -10.0  # a tree this far under the best is not fitted to the end
 
-_Key: TypeAlias = tuple[tuple[Link, ...], frozenset[Link]]  # a patch, and its routers before
+type _Key = tuple[tuple[Link, ...], frozenset[Link]]  # a patch, and its routers before
 
 
 class Fitness(Protocol):

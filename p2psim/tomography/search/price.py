@@ -31,14 +31,14 @@ class Price(NamedTuple):
     routers: float  # the worth of the belief about fan-outs
 
     @classmethod
-    def cautious(cls, evidence: Evidence) -> "Price":
+    def cautious(cls, evidence: Evidence) -> Price:
         """For a tree that may have many false branches."""
         probes = max(float(np.isfinite(evidence.delays).sum(axis=0).mean()), FREE_PROBES)
         margin = LEAST_MARGIN + CAUTION + MISFIT * log(probes / FREE_PROBES)
         return cls(margin, 1 + evidence.memory**2, CAUTIOUS_ROUTERS)
 
     @classmethod
-    def learning(cls, evidence: Evidence) -> "Price":
+    def learning(cls, evidence: Evidence) -> Price:
         """For trees near the truth, whose other routers show what fan-outs to expect of each."""
         margin, weight, _ = cls.cautious(evidence)
         return cls(margin - CAUTION, weight, PRIOR_ROUTERS)

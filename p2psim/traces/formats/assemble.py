@@ -14,7 +14,7 @@ from p2psim.traces.intervals import Intervals
 from p2psim.traces.limits import MAX_INTERVALS, MAX_PEERS, check_limit
 from p2psim.traces.trace import Trace
 
-Spells = tuple[Ints, Ints, Ints]
+type Spells = tuple[Ints, Ints, Ints]
 """The peer, start and end of intervals in any order, in nanoseconds on the file's clock."""
 
 

@@ -22,11 +22,11 @@ class Checks(NamedTuple):
     state: Ints
 
     @classmethod
-    def sorted(cls, peer: Ints, time: Ints, state: Ints) -> "Checks":
+    def sorted(cls, peer: Ints, time: Ints, state: Ints) -> Checks:
         order = order_by_peer(peer, time)
         return cls(peer[order], time[order], state[order])
 
-    def where(self, kept: Bools) -> "Checks":
+    def where(self, kept: Bools) -> Checks:
         return self if kept.all() else Checks(self.peer[kept], self.time[kept], self.state[kept])
 
     def gaps(self) -> Ints:

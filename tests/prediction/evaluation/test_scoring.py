@@ -47,7 +47,7 @@ def test_scores_equal_scikit_learns_however_they_are_chunked():
     assert row["forecasts"] == len(truth)
     assert row["accuracy"] == pytest.approx(accuracy_score(truth, predicted > 0.5))
     assert row["brier"] == pytest.approx(brier_score_loss(truth, predicted))
-    observed, forecast = calibration_curve(truth, predicted, n_bins=10)
+    observed, forecast = calibration_curve(truth, predicted, n_bins=10, strategy="uniform")
     assert calibration["observed"].tolist() == pytest.approx(observed)
     assert calibration["forecast"].tolist() == pytest.approx(forecast)
     gap = np.average(np.abs(observed - forecast), weights=calibration["forecasts"])

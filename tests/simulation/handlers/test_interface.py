@@ -187,6 +187,41 @@ def on_join(peer):
     assert (states[0].out, states[0].status, metrics["mine.sampled"]) == (out, 2, 6)
 
 
+SCOPES = """
+def exercise(items, out):
+    item, scale = 0.5, 3
+    for _ in range(2):
+        out.extend([item * scale for item in items])
+        out.append(sum(item for item in items if item % 2) + max(items) + min(items))
+        out.extend([items + 1 for items in items][1:])
+        out.extend([sum([item * k for item in range(item)]) for item in items for k in (1, 2)])
+        out.append(len({item: item for item in items}) + int(4 * item))
+        out.append(len({item % 4 for item in items}))
+        out.append(min([item for item in items if item], key=lambda item: -item))
+    if (size := len(items)) > 2 and not items[0] > size > 9:
+        out.append(size)
+    match size:
+        case 1 | 2: out.append(-1)
+        case 4: out.append(-4)
+        case _: out.append(-9)
+"""
+
+
+def test_a_comprehensions_variables_are_its_own(play, compiled):
+    source = f"""{SCOPES}
+class State:
+    items: list[int] = up_to(4)
+    out: list[int] = up_to(99)
+def on_join(peer):
+    peer.state.items = [3, 0, 4, 3]
+    exercise(peer.state.items, peer.state.out)
+"""
+    python, out = {}, []
+    exec(SCOPES, python)
+    python["exercise"]([3, 0, 4, 3], out)
+    assert play(source, settings={"compiled": compiled})[1][0].out == out
+
+
 def test_random_numbers_follow_their_laws_and_are_equal_in_both_modes(play):
     source = """
         class State:

@@ -114,7 +114,7 @@ WHEN_COMPILING = {
     "state.pairs[0].age = 1": "'age' cannot be changed here",
     "peer.settings.policy == 'psuh'": "never 'psuh'. Did you mean 'push'",
     "state.zero = zero + 'a'": "add cannot be used with int, str",
-    "value = 1 if zero else state.weights": "sometimes",
+    "third([1 if zero else state.weights] * 3)": "sometimes",
     "open('file')": "'open' is not a name that handlers can use",
     "import json": "import at the top",
     "any(third(state.items) for _ in range(2))": "comprehension in brackets",

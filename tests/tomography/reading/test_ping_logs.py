@@ -91,7 +91,7 @@ def test_an_empty_round_trip_is_asked_about(read):
         lambda probe, host: 30.7 * probe + 0.013 * ((host + probe) % 5),
         lambda probe, host: 30 * probe + (probe == 7 and host > 2),
         lambda probe, host: 30 * probe + 900 * (probe > 9) + host,
-        lambda probe, host: np.datetime64("2030-01-01T00:00:00") + 60 * probe + 2 * host,
+        lambda probe, host: np.datetime64(1_900_000_000 + 60 * probe + 2 * host, "s"),
     ],
 )
 def test_pings_in_quick_succession_are_one_probe(read, times):

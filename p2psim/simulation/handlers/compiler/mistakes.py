@@ -15,6 +15,7 @@ from p2psim.core.usercode import UserCodeError
 from p2psim.simulation.engine.linking import NotCompilable
 from p2psim.simulation.handlers import rules
 from p2psim.simulation.handlers.compiler.numpy_subset import is_left_out, is_narrow
+from p2psim.simulation.handlers.declarations import annotations_of
 from p2psim.simulation.handlers.lists import BoundedList
 from p2psim.simulation.handlers.peer import Peer
 from p2psim.simulation.handlers.randomness import Random
@@ -166,7 +167,7 @@ def _sentence(report: str, reachable: Reachable) -> str:
 def _unknown_attribute(name: str, kind: str) -> str:
     owner = _kind(kind)
     if cls := _CLASSES.get(owner) if "#" in kind else None:
-        known = [each for each in (*cls.__annotations__, *vars(cls)) if not each.startswith("_")]
+        known = [each for each in (*annotations_of(cls), *vars(cls)) if not each.startswith("_")]
         return f"a {owner} has no '{name}'. {suggestion(name, known)}"
     return f"'{name}' of {owner} cannot be used in a handler. {_LIMITS}"
 

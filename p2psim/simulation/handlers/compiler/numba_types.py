@@ -68,7 +68,7 @@ class SequenceType(Shaped, types.IterableType):  # type: ignore[misc]
     dtype: Any
 
     @property
-    def iterator_type(self) -> "SequenceIteratorType":
+    def iterator_type(self) -> SequenceIteratorType:
         return SequenceIteratorType(self)
 
 
@@ -137,10 +137,10 @@ class _Iterator(models.StructModel):  # type: ignore[misc]
         super().__init__(manager, kind, members)
 
 
-Emit = Callable[..., Any]
+type Emit = Callable[..., Any]
 """Writes LLVM code, given the context, the builder and each argument's value."""
 
-Primitive = Callable[..., tuple[Any, Emit]]
+type Primitive = Callable[..., tuple[Any, Emit]]
 """From the arguments' types to the result's type, and the code. Quicker to compile than Python."""
 
 

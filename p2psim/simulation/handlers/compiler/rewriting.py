@@ -23,6 +23,7 @@ def rewritten(
     tree.decorator_list, tree.returns = [], None
     taken = {path[0] for path in references} | set(function.__code__.co_varnames)
     tree = ast.fix_missing_locations(_Rewriter(taken, references).visit(tree))
+    _give_comprehensions_own_names(tree)
     module = compile(ast.Module([tree], []), function.__code__.co_filename, "exec")
     code = next(each for each in module.co_consts if isinstance(each, CodeType))
     return FunctionType(code, {}, None, defaults)
@@ -39,6 +40,21 @@ def _make_all_positional(function: FunctionType, parameters: ast.arguments) -> t
     for parameter in (*parameters.posonlyargs, *parameters.args):
         parameter.annotation = None
     return defaults
+
+
+def _give_comprehensions_own_names(tree: ast.AST) -> None:
+    """Python saves and restores an outer variable of the same name, which Numba takes for a use."""
+    found = [n for n in ast.walk(tree) if isinstance(n, ast.ListComp | ast.DictComp)]
+    for number, comprehension in enumerate(reversed(found)):  # the inner ones first
+        loops = comprehension.generators
+        targets = (node for loop in loops for node in ast.walk(loop.target))
+        own = {node.id for node in targets if isinstance(node, ast.Name)}
+        outside = set(ast.walk(loops[0].iter))
+        for node in set(ast.walk(comprehension)) - outside:
+            if isinstance(node, ast.Name) and node.id in own:
+                node.id += f".inner{number}"
+            elif isinstance(node, ast.arg) and node.arg in own:
+                node.arg += f".inner{number}"
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -64,6 +80,18 @@ class _Rewriter(ast.NodeTransformer):
             case [ast.Subscript(items, index)] if not isinstance(index, ast.Slice):
                 popping = ast.Call(ast.Attribute(items, "pop", ast.Load()), [index], [])
                 return ast.copy_location(ast.Expr(popping), node)
+        return node
+
+    def visit_SetComp(self, node: ast.SetComp) -> ast.AST:
+        self.generic_visit(node)
+        items = ast.copy_location(ast.ListComp(node.elt, node.generators), node)
+        return ast.copy_location(_stand_in("set_", items), node)
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.AST:
+        """Numba loses the value of `(name := value)`, unless a branch lies between the two."""
+        self.generic_visit(node)
+        always = ast.Name("_p2psim_ALWAYS", ast.Load())
+        node.value = ast.IfExp(always, node.value, copy.deepcopy(node.value))
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:

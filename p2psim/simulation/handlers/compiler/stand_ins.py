@@ -21,6 +21,9 @@ from p2psim.simulation.handlers.compiler.storage import check_number
 _SHORT = 32  # items
 _linked = numba.njit(**LINKED)
 
+ALWAYS = True
+set_ = set  # a set's comprehension becomes a list's, as Numba miscompiles it
+
 
 @numba.njit(**LINKED | {"pipeline_class": HandlerPipeline})
 def sum_(items: Any, start: Any = 0) -> Any:

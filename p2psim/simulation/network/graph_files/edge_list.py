@@ -96,7 +96,7 @@ def _dictionary(text: str, line: int) -> Attributes:
     try:
         written = ast.literal_eval(re.sub(r"\bnan\b", "None", plain))
         return {str(key): value for key, value in written.items()}
-    except (SyntaxError, ValueError, TypeError, AttributeError):
+    except SyntaxError, ValueError, TypeError, AttributeError:
         raise ValueError(f"line {line}: {shown(text)} is not a dictionary of attributes") from None
 
 

@@ -1,12 +1,12 @@
 """A graph as its file lists it."""
 
 from collections import Counter
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import networkx as nx
 
-Attributes: TypeAlias = dict[str, Any]
-Link: TypeAlias = tuple[Any, Any, Attributes]
+type Attributes = dict[str, Any]
+type Link = tuple[Any, Any, Attributes]
 
 _NAME_ATTRIBUTES = ("label", "Label", "name", "Name")
 
@@ -20,7 +20,7 @@ class GraphListing(NamedTuple):
     attributes: Attributes  # of the whole graph
 
     @classmethod
-    def from_networkx(cls, graph: "nx.Graph[Any]") -> Self:
+    def from_networkx(cls, graph: nx.Graph[Any]) -> Self:
         nodes, links = dict(graph.nodes(data=True)), list(graph.edges(data=True))
         return cls(nodes, links, graph.is_directed(), graph.graph)
 
