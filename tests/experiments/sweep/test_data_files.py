@@ -52,7 +52,8 @@ def test_outputs_and_other_files_cost_no_run_and_an_edit_meanwhile_stops_the_swe
     assert sweep("protocols.p.way=relative").provenance["runs"] == {"reused": 1, "computed": 0}
 
     def edit(stage, done, total):
-        (tmp_path / "relative.txt").write_text("7")
+        if (tmp_path / "relative.txt").read_text() != "7":  # once, and so before the run begins
+            (tmp_path / "relative.txt").write_text("7")
 
     with pytest.raises(p2psim.InputError, match=r"relative\.txt changed while"):
         overrides = ["protocols.p.way=relative", "sweep.repeats=2"]
