@@ -11,8 +11,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from llvmlite.binding import get_host_cpu_name
-
 from p2psim.core.version import __version__
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,6 +18,9 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def write_table(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print the table, and put it in its place above a line that says what measured it."""
+    # Not at the top, as a measured process's peak memory is at least its parent's.
+    from llvmlite.binding import get_host_cpu_name
+
     table = markdown(header, rows)
     print(f"\n{table}\n", flush=True)  # first, so that a missing place loses no measurement
     script = f"benchmarks/{Path(sys.argv[0]).name}"

@@ -22,7 +22,6 @@ from p2psim.simulation.overlay.gossip import Overlay
 from p2psim.simulation.part import Findings, Part
 from p2psim.simulation.presence import Presence
 from p2psim.simulation.settings import MessageLogSettings, OverlaySettings
-from p2psim.traces.intervals import lengths
 from p2psim.traces.trace import Trace
 
 type Process = Generator[Event, Any, Any]
@@ -95,9 +94,8 @@ class World(Part):
 
     def finish(self, findings: Findings, progress: Progress) -> None:
         trace = self.trace
-        observed = trace.peers * trace.span - sum(lengths(trace.unknown).tolist())
         findings.metrics["churn.peers"] = trace.peers
-        findings.metrics["churn.availability"] = sum(lengths(trace.up).tolist()) / observed
+        findings.metrics["churn.availability"] = trace.availability
         times = np.array([self.end * index // _ONLINE_POINTS for index in range(_ONLINE_POINTS)])
         online = {"time": times / SECOND, "peers": trace.online_count(times)}
         findings.tables |= {"online": pd.DataFrame(online), **network_tables(self.network)}

@@ -37,6 +37,12 @@ def lengths(intervals: Intervals) -> Ints:
     return intervals.edges[1::2] - intervals.edges[::2]
 
 
+def total_length(intervals: Intervals) -> int:
+    """Exact, though it may not fit 64 bits."""
+    each = lengths(intervals)
+    return (int((each >> 32).sum()) << 32) + int((each & 0xFFFFFFFF).sum())
+
+
 def totals(intervals: Intervals) -> Floats:
     """Each peer's nanoseconds in all, as floats, since their sum may not fit an integer."""
     return np.bincount(rows(intervals)[0], lengths(intervals), len(intervals.offsets) - 1) * 1.0

@@ -12,7 +12,7 @@ import numpy as np
 from p2psim.core.arrays import UNKNOWN, UP, Histories, Ints
 from p2psim.core.errors import InputError
 from p2psim.core.units import SECOND, describe_duration, nanoseconds
-from p2psim.traces.intervals import Intervals, clipped, covering, lengths, rows, taken
+from p2psim.traces.intervals import Intervals, clipped, covering, rows, taken, total_length
 from p2psim.traces.limits import MAX_SAMPLES, check_limit
 
 
@@ -86,8 +86,8 @@ class Trace:
     @property
     def availability(self) -> float:
         """All peers' time up over all peers' observed time. NaN if nothing was observed."""
-        observed = float(self.peers * self.span) - float(lengths(self.unknown).sum(dtype=float))
-        return float(lengths(self.up).sum(dtype=float)) / observed if observed > 0 else np.nan
+        observed = self.peers * int(self.span) - total_length(self.unknown)
+        return total_length(self.up) / observed if observed > 0 else np.nan
 
     @cached_property
     def checksum(self) -> str:

@@ -64,3 +64,9 @@ def test_daily_profile_follows_the_sources_clock():
     ]
     trace = trace_of(grid, tick=HOUR // 2, origin=(48 * 1000 + 7) * HOUR // 2)
     np.testing.assert_allclose(daily_profile(trace), expected)
+
+
+def test_a_total_length_past_64_bits_is_exact():
+    span = 3 * 10**18 + 1
+    always = intervals.Intervals(2 * np.arange(8), np.tile([0, span], 7))
+    assert intervals.total_length(always) == 7 * span
