@@ -105,7 +105,7 @@ def largest(runs):
         found = TreeNode.read(str(out / "tree.newick")).subsets()
     wrong = {frozenset(int(name[1:]) for name in k) for k in found} ^ changing.branches(links)
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cost = f"{used.ru_utime + used.ru_stime:.0f} s", f"{used.ru_maxrss / 1000:,.0f} MB"
+    cost = f"{used.ru_utime + used.ru_stime:.0f} s", f"{used.ru_maxrss * 1024 / 1e6:,.0f} MB"
     yield "1,024 receivers x 2,000 probes", *cost, len(wrong)
 
 

@@ -126,7 +126,8 @@ def fit_model(grid: Grid, shapes: Shapes, tree: Tree, laws: Floats, prior: Prior
         *np.zeros((2, links, probes, WINDOW), np.float32), *np.zeros((2, links, probes, 2))
     )
     messages.above[-1, :, WINDOW // 2] = messages.loss_above[-1, :, 0] = 1
-    messages.loss_below[:receivers] = grid.arrivals
+    if grid.lossy:
+        messages.loss_below[:receivers] = grid.arrivals
     kind = np.where(np.arange(links) < receivers, LEAF, ROUTER)
     parent = parent_rows(tree)
     patch, tables = anchored_patch(
@@ -182,7 +183,8 @@ def anchored_patch(
     jumps = np.clip(anchors[:-1] - anchors[parent], -REACH, REACH)
     first = jumps.min(axis=1) - WINDOW
     tables = Tables.blank(first, jumps.max(axis=1) + WINDOW + 1 - first)
-    return Patch(parent, kind, rows, anchors, jumps - first[:, None], seen[:-1], shifts), tables
+    cells = (jumps - first[:, None]).astype(np.int32)
+    return Patch(parent, kind, rows, anchors, cells, seen[:-1], shifts), tables
 
 
 def inherited_laws(model: Model, tree: Tree | Rewiring) -> Floats:
