@@ -6,6 +6,7 @@ A curve is a series of bins of time: the columns `metric`, `kind` (mean or total
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from p2psim.store.results import Results
@@ -21,11 +22,11 @@ def curves(results: Results) -> pd.DataFrame:
         return tables.get("recorded", pd.DataFrame(columns=["metric"]))
     parts = [_with_every_column(tables["recorded"])] if "recorded" in tables else []
     for prefix, table in _by_owner(tables, "overlay"):
-        for column in table.columns.drop("time"):
-            parts.append(as_curve(f"{prefix}.{column}", table["time"], table[column]))
+        health = {f"{prefix}.{name}": table[name] for name in table if name != "time"}
+        parts.append(_as_curves(table["time"], health))
     if results.kind == "run" and "online" in tables:
-        online = as_curve(ONLINE, tables["online"]["time"], tables["online"]["peers"])
-        parts.append(online.iloc[:: -(-len(online) // _ONLINE_BINS)])
+        online = tables["online"].iloc[:: -(-len(tables["online"]) // _ONLINE_BINS)]
+        parts.append(_as_curves(online["time"], {ONLINE: online["peers"]}))
     return _joined(parts)
 
 
@@ -33,8 +34,9 @@ def distributions(results: Results) -> pd.DataFrame:
     """Of what protocols recorded, and of the in-degrees at the end."""
     parts = [results.tables["distributions"]] if "distributions" in results.tables else []
     for prefix, table in _by_owner(results.tables, "in_degree"):
-        buckets = {"value": table["in_degree"].astype(float), "count": table["peers"]}
-        parts.append(pd.DataFrame({"metric": f"{prefix}.in_degree", **buckets}).query("count > 0"))
+        degrees, peers = table["in_degree"].to_numpy(float), table["peers"].to_numpy()
+        buckets = {"value": degrees[peers > 0], "count": peers[peers > 0]}
+        parts.append(pd.DataFrame({"metric": f"{prefix}.in_degree", **buckets}))
     return _joined(parts)
 
 
@@ -45,9 +47,8 @@ def totals(tables: Mapping[str, pd.DataFrame]) -> set[str]:
 
 
 def as_curve(metric: str, times: pd.Series[float], values: pd.Series[float]) -> pd.DataFrame:
-    """A bin for each value that is not missing."""
-    bins = {"start": times, "time": times, "count": 1, "value": values.astype(float)}
-    return pd.DataFrame({"metric": metric, "kind": "mean", **bins}).dropna()
+    """A bin for each value that is not missing, with the index that it had."""
+    return _as_curves(times, {metric: values})
 
 
 def coarser(table: pd.DataFrame, factor: int, keys: Sequence[str] = ()) -> pd.DataFrame:
@@ -62,6 +63,15 @@ def coarser(table: pd.DataFrame, factor: int, keys: Sequence[str] = ()) -> pd.Da
         merged["start"] = rows["start"].first()
         mean = mean.where(merged["kind"] == "mean", merged["value"])
     return merged.assign(value=mean).reset_index(drop=True)[table.columns]
+
+
+def _as_curves(times: pd.Series[float], metrics: Mapping[str, pd.Series[float]]) -> pd.DataFrame:
+    """In NumPy, as each run of a sweep pays for it."""
+    values = np.array([each.to_numpy(float, na_value=np.nan) for each in metrics.values()])
+    metric, row = np.nonzero(~np.isnan(values) & times.notna().to_numpy())
+    names, at = np.array(list(metrics))[metric], times.to_numpy()[row]
+    bins = {"start": at, "time": at, "count": 1, "value": values[metric, row]}
+    return pd.DataFrame({"metric": names, "kind": "mean", **bins}, times.index[row])
 
 
 def _with_every_column(recorded: pd.DataFrame) -> pd.DataFrame:
