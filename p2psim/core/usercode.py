@@ -54,6 +54,8 @@ class CodeName:
     def parse_name_or_module(cls, text: object) -> CodeName:
         if isinstance(text, ModuleType):
             return cls(text.__name__, "", text)
+        if text is None:
+            raise InputError(f"is empty. Give a file.py, or {' or '.join(BUILT_IN_PROTOCOLS)}")
         written = str(text).strip()
         if written.endswith(".py"):
             return cls(Path(written), "")

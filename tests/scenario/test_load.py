@@ -211,6 +211,11 @@ def test_a_file_without_settings_is_refused(load, text):
         load(text, "seed=2")
 
 
+def test_a_protocol_whose_code_is_left_empty_is_told_so():
+    with pytest.raises(InputError, match=r"protocols\.p\.code: is empty"):
+        load_scenario({"protocols": {"p": {"code": None}}})
+
+
 def test_a_built_in_protocol_may_be_in_any_letter_case():
     scenario = load_scenario({"protocols": {"p": {"code": "GossipSub"}}})
     assert str(scenario.protocols["p"].code) == "gossipsub"
