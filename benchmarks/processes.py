@@ -38,8 +38,11 @@ def measure(command: list[str], **options) -> Cost:
         if process.returncode:
             output.seek(0)
             sys.exit(f"{command} failed:\n{output.read().decode()}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak / 1e6)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_megabytes(usage))
+
+
+def peak_megabytes(usage) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def run(scenario: str, *overrides: str, **options) -> tuple[Cost, dict]:

@@ -11,7 +11,6 @@ without QUEUES, are only printed. Times are CPU time.
 import argparse
 import os
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -21,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from processes import P2PSIM, measure, peak_megabytes
 from recovery import our_branches, peer_branches, peer_rate
 from skbio import TreeNode
 from tables import markdown, write_table
@@ -85,7 +85,7 @@ def speed(runs):
             ours.append(seconds)
             peers.append(timed(peer_branches, delays)[1])
             exact += found == [changing.branches(links)]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000  # of the process so far
+        peak = peak_megabytes(resource.getrusage(resource.RUSAGE_SELF))  # of the process so far
         ours, peers, exact = np.median(ours), np.median(peers), f"{exact} of {len(ours)}"
         yield label, f"{ours:.1f} s", exact, f"{peak:.0f} MB", f"{peers:.2f} s"
 
@@ -100,12 +100,10 @@ def largest(runs):
     with tempfile.TemporaryDirectory() as scratch:
         file, out = Path(scratch, "delays.csv"), Path(scratch, "results")
         pd.DataFrame(delays).add_prefix("r").round(4).to_csv(file, index=False)
-        command = [sys.executable, "-m", "p2psim", "infer", file, "--out", out]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        used = measure([*P2PSIM, "infer", file, "--out", out])
         found = TreeNode.read(str(out / "tree.newick")).subsets()
     wrong = {frozenset(int(name[1:]) for name in k) for k in found} ^ changing.branches(links)
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cost = f"{used.ru_utime + used.ru_stime:.0f} s", f"{used.ru_maxrss * 1024 / 1e6:,.0f} MB"
+    cost = f"{used.cpu_seconds:.0f} s", f"{used.megabytes:,.0f} MB"
     yield "1,024 receivers x 2,000 probes", *cost, len(wrong)
 
 

@@ -26,7 +26,7 @@ def curves(results: Results) -> pd.DataFrame:
         parts.append(_as_curves(table["time"], health))
     if results.kind == "run" and "online" in tables:
         online = tables["online"].iloc[:: -(-len(tables["online"]) // _ONLINE_BINS)]
-        parts.append(_as_curves(online["time"], {ONLINE: online["peers"]}))
+        parts.append(as_curve(ONLINE, online["time"], online["peers"]))
     return _joined(parts)
 
 

@@ -183,8 +183,8 @@ def anchored_patch(
     jumps = np.clip(anchors[:-1] - anchors[parent], -REACH, REACH)
     first = jumps.min(axis=1) - WINDOW
     tables = Tables.blank(first, jumps.max(axis=1) + WINDOW + 1 - first)
-    cells = (jumps - first[:, None]).astype(np.int32)
-    return Patch(parent, kind, rows, anchors, cells, seen[:-1], shifts), tables
+    jumps = (jumps - first[:, None]).astype(np.int32)
+    return Patch(parent, kind, rows, anchors, jumps, seen[:-1], shifts), tables
 
 
 def inherited_laws(model: Model, tree: Tree | Rewiring) -> Floats:
